@@ -1,0 +1,5 @@
+"""Marketing measurement, from ad-platform downloads to a budget plan."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

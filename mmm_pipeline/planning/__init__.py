@@ -1,0 +1,5 @@
+"""What a fitted model says about other budgets and later weeks."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

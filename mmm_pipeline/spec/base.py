@@ -1,0 +1,69 @@
+"""What every section of a spec shares."""
+
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from mmm_pipeline.errors import suggest
+
+MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+
+
+class UnknownKey(ValueError):
+    def __init__(self, key: Any, known: list[str]) -> None:
+        super().__init__(f"unknown key. {suggest(str(key), known)}")
+        self.key = key
+
+
+class Section(BaseModel):
+    """A frozen part of the spec. A key left empty takes its default; an unknown key is an error."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data:
+            if key not in known:
+                raise UnknownKey(key, known)
+        return {key: value for key, value in data.items() if value is not None}
+
+
+def _inside_data(pattern: str) -> str:
+    path = PurePosixPath(pattern.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise ValueError("give a path inside the project's data folder, such as raw/sales.csv")
+    return str(path)
+
+
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("write the range as [low, high]")
+    return bounds
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+FilePattern = Annotated[str, AfterValidator(_inside_data)]
+ModelName = Annotated[str, Field(pattern=f"^{MODEL_NAME}$")]
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
+AnyCase = BeforeValidator(_lower)

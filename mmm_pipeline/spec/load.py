@@ -1,0 +1,76 @@
+"""YAML into a spec, with errors that point to the line."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.text import decode
+
+from .base import UnknownKey
+from .experiments import CampaignImpactSpec, GeoLiftSpec
+from .mix import MixSpec
+
+type Spec = MixSpec | GeoLiftSpec | CampaignImpactSpec
+
+TEMPLATES: dict[str, type[Spec]] = {
+    "mmm": MixSpec,
+    "mediated_mmm": MixSpec,
+    "multi_kpi_mmm": MixSpec,
+    "geo_lift": GeoLiftSpec,
+    "campaign_impact": CampaignImpactSpec,
+}
+MAX_BYTES = 1_000_000
+
+
+def parse_spec(content: bytes, name: str) -> Spec:
+    """The spec in a file's `content`. `name` is how errors refer to the file."""
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{name} is larger than {MAX_BYTES:,} bytes, the limit for a spec.")
+    try:
+        document = YAML().load(decode(content, name))
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{name}, line {mark.line + 1}" if mark else name
+        problem = getattr(error, "problem", None) or error
+        raise InputError(f"{where}: this is not valid YAML ({problem}).") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{name}: a spec is a set of keys and needs at least `sources`.")
+    template = document["template"] = str(document.get("template") or "mmm").lower()
+    if template not in TEMPLATES:
+        raise InputError(f'{name}: unknown template "{template}". {suggest(template, TEMPLATES)}')
+    try:
+        return TEMPLATES[template].model_validate(document)
+    except ValidationError as error:
+        # A list whose only entry is wrong is also reported as too short, which would mislead.
+        problems = [p for p in error.errors() if p["type"] != "too_short"] or error.errors()
+        raise InputError("\n".join(explain(p, name, document) for p in problems[:10])) from None
+
+
+def explain(problem: ErrorDetails, name: str, document: Any = None) -> str:
+    """One validation problem as "file, line: key: what is wrong"."""
+    path = list(problem["loc"])
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, UnknownKey):
+        path.append(cause.key)
+    message = str(cause or problem["msg"]).rstrip(".")
+    if problem["type"] == "missing":
+        message = "this is required"
+    elif not cause and isinstance(problem["input"], str | int | float):
+        message += f' (found "{problem["input"]}")'
+    line = _line_of(path, document)
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    parts = [f"{name}, line {line}" if line else name, key.lstrip("."), message]
+    return ": ".join(filter(None, parts)) + ("" if message.endswith("?") else ".")
+
+
+def _line_of(path: list[str | int], node: Any) -> int | None:
+    line = None
+    for part in path:
+        positions = getattr(getattr(node, "lc", None), "data", None) or {}
+        if part not in positions:
+            break
+        line, node = positions[part][0] + 1, node[part]
+    return line

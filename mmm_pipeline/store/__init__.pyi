@@ -1,0 +1,6 @@
+from .atomic import replacing as replacing
+from .manifest import Stage as Stage
+from .manifest import code_hash as code_hash
+from .project import Project as Project
+from .schema import schemas as schemas
+from .version import Version as Version

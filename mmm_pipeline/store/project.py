@@ -1,0 +1,150 @@
+"""A project's folders: its specs, its raw files and the versions made from them."""
+
+import hashlib
+import json
+import re
+import shutil
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.spec import Spec, parse_spec
+from mmm_pipeline.spec.base import MODEL_NAME
+
+from .atomic import replacing
+from .manifest import Manifest, code_hash, library_versions
+from .version import Version
+
+VERSION_NAME = rf"{MODEL_NAME}-[0-9a-f]{{12}}"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @property
+    def data(self) -> Path:
+        return self.root.resolve() / "data"
+
+    @property
+    def dagster_home(self) -> Path:
+        return self.data / ".dagster"
+
+    def models(self) -> dict[str, Path]:
+        """Each model's spec file, by the model's name."""
+        files = sorted((self.data / "models").glob("[!.]*"))
+        return {file.stem: file for file in files if file.suffix in (".yaml", ".yml")}
+
+    def choose_model(self, name: str | None) -> str:
+        """The model that a command means: the named one, the only one, or the one called main."""
+        models = self.models()
+        if not models:
+            raise InputError(
+                f"There is no spec in {self.data / 'models'}. Start a project with `mmm init`, "
+                "or point to one with --project."
+            )
+        if name is None:
+            if len(models) > 1 and "main" not in models:
+                raise InputError(f"Name the model to use: {', '.join(models)}.")
+            name = "main" if "main" in models else next(iter(models))
+        if name not in models:
+            raise InputError(f'There is no model "{name}". {suggest(name, models)}')
+        if not re.fullmatch(MODEL_NAME, name):
+            raise InputError(
+                f"models/{models[name].name}: a model's name has up to 64 letters, digits, "
+                "hyphens and underscores. Rename the file."
+            )
+        return name
+
+    def spec(self, model: str) -> Spec:
+        file = self.models()[self.choose_model(model)]
+        return parse_spec(file.read_bytes(), f"models/{file.name}")
+
+    def files(self, pattern: str) -> dict[str, Path]:
+        """The files that a spec's glob matches, from the least recently saved."""
+        exact = self.data / pattern
+        found = [exact] if exact.is_file() else self.data.glob(pattern, case_sensitive=False)
+        named = {path.relative_to(self.data).as_posix(): path for path in found if path.is_file()}
+        # Hidden files, Excel's lock files and the pipeline's own outputs are never inputs.
+        ignored = re.compile(r"^(versions|published)/|(^|/)(\.|~\$)")
+        kept = [name for name in named if not ignored.search(name)]
+        if not kept:
+            present = (f"raw/{path.name}" for path in (self.data / "raw").glob("[!.]*"))
+            raise InputError(
+                f"No file in {self.data} matches {pattern}. {suggest(pattern, present)}"
+            )
+        kept.sort(key=lambda name: (named[name].stat().st_mtime_ns, name))
+        return {name: named[name] for name in kept}
+
+    def version(self, name: str) -> Version:
+        """The stored version of that name. Every name from outside passes through here."""
+        path = self.data / "versions" / name
+        if not re.fullmatch(VERSION_NAME, name) or not (path / "manifest.json").is_file():
+            known = (version.name for version in self.versions())
+            raise InputError(f'There is no version "{name}". {suggest(name, known)}')
+        return Version(path)
+
+    def versions(self, model: str | None = None) -> list[Version]:
+        """The stored versions, oldest first."""
+        found = [Version(file.parent) for file in self.data.glob("versions/[!.]*/manifest.json")]
+        kept = [v for v in found if re.fullmatch(VERSION_NAME, v.name) and model in (None, v.model)]
+        return sorted(kept, key=lambda version: version.manifest.created)
+
+    def lock(self, model: str) -> FileLock:
+        """Held while a model's versions are added, removed or published."""
+        return FileLock(self.data / "versions" / ".locks" / model)
+
+    def register(self, model: str) -> Version:
+        """The version for the model's files as they are now, snapshotted if it is new."""
+        manifest = self._describe(model)
+        version = Version(self.data / "versions" / manifest.version)
+        with self.lock(model):
+            if not version.path.exists():
+                with replacing(version.path) as draft:
+                    self._snapshot(manifest, Version(draft))
+        return version
+
+    def _describe(self, model: str) -> Manifest:
+        spec = self.spec(model)
+        specs = {model: spec} | {name: self.spec(name) for name in spec.linked_models()}
+        patterns = [pattern for each in specs.values() for pattern in each.file_patterns()]
+        matches = {pattern: list(self.files(pattern)) for pattern in patterns}
+        raw = {name: file_hash(self.data / name) for names in matches.values() for name in names}
+        spec_files = [self.models()[name] for name in specs]
+        hashes = {
+            "spec_hash": _hash({name: s.model_dump(mode="json") for name, s in specs.items()}),
+            "data_hash": _hash([matches, raw]),
+            "code_hash": code_hash(),
+        }
+        return Manifest(
+            version=f"{model}-{_hash(hashes)[:12]}",
+            model=model,
+            template=spec.template,
+            created=datetime.now(UTC),
+            seed=spec.seed,
+            libraries=library_versions(),
+            files=raw | {f"models/{file.name}": file_hash(file) for file in spec_files},
+            matches=matches,
+            **hashes,
+        )
+
+    def _snapshot(self, manifest: Manifest, draft: Version) -> None:
+        for name, digest in manifest.files.items():
+            copy = draft.snapshot / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self.data / name, copy)
+            if file_hash(copy) != digest:
+                raise InputError(f"{name} changed while it was read. Run again once it is saved.")
+        draft.write_json("manifest", manifest.model_dump(mode="json"))
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _hash(content: object) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
