@@ -1,10 +1,12 @@
 """From the files as they were downloaded to the weekly panel."""
 
 from mmm_pipeline import panel as panels
+from mmm_pipeline import review
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.store import Version, replacing
 from mmm_pipeline.store.project import file_hash
 
+from .cron import check_cron
 from .versioned import Output, versioned_asset
 
 
@@ -15,6 +17,8 @@ def raw_exports(version: Version) -> Output:
     for name, digest in files.items():
         if file_hash(version.snapshot / name) != digest:
             raise InputError(f"{version.snapshot / name} was edited. Edit data/{name} instead.")
+    review.catalogue(version.spec.template).require_known(version.spec.scorecard.thresholds)
+    check_cron(version.spec.refresh)
     size = sum((version.snapshot / name).stat().st_size for name in files)
     return Output(facts={"files": len(files), "megabytes": round(size / 1e6, 3)})
 
@@ -24,4 +28,9 @@ def panel(version: Version) -> Output:
     """Every source on the same weeks and geos, reconciled to the files."""
     with replacing(version.panel_file) as database:
         tables = panels.build_panel(version.spec, version.files, database)
-    return Output(tables, {"weeks": tables["panel"]["week"].nunique()})
+    findings = tables["data_checks"]
+    facts = {
+        "weeks": tables["panel"]["week"].nunique(),
+        "findings": " ".join(findings["message"][:10]),
+    }
+    return Output(tables, facts)

@@ -1,24 +1,31 @@
 """The decorator that turns a function of a model version into a partitioned Dagster asset."""
 
+import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
+from mmm_pipeline import report
 from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.spec import TEMPLATES, MixSpec
 from mmm_pipeline.store import Project, Stage, Version, code_hash
 from mmm_pipeline.store.manifest import Fact
+from mmm_pipeline.webhook import notify
+
+from .metadata import column_schema, describe
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MODEL_VERSIONS = dg.DynamicPartitionsDefinition(name="model_version")
-MIX_TEMPLATES = tuple(name for name, spec in TEMPLATES.items() if spec is MixSpec)
-BAD_INPUT = "bad_input"
+MIX = tuple(name for name, spec in TEMPLATES.items() if spec is MixSpec)
+CAUSE = "cause"
+progress = logging.getLogger("mmm_pipeline.progress")
 
 
 class ProjectResource(dg.ConfigurableResource):
@@ -32,45 +39,82 @@ class ProjectResource(dg.ConfigurableResource):
 
 @dataclass(frozen=True)
 class Output:
-    """What an asset made: tables to store, and facts that the UI shows and plots by version."""
+    """What an asset made: tables to store, figures to draw of them, and facts that the UI plots."""
 
     tables: "dict[str, pd.DataFrame]" = field(default_factory=dict)
     facts: dict[str, Fact] = field(default_factory=dict)
+    figures: Sequence[str] = ()
 
 
 type Compute = Callable[[Version], Output]
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    """Show bad input and file-system trouble as a message, which is not retried."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        cause = "bad input" if isinstance(error, InputError) else "file system"
+        raise dg.Failure(str(error), {CAUSE: cause}, allow_retries=False) from None
+
+
+@contextmanager
+def opened(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Version]:
+    """The version that a run is for. Its webhook hears of any failure."""
+    with plain_failures():
+        version = project.open().version(context.partition_key)
+        try:
+            yield version
+        except Exception as error:
+            event = error.metadata[CAUSE].value if isinstance(error, dg.Failure) else "failed"
+            if problem := notify(version.spec.refresh, version.name, str(event), str(error)):
+                context.log.warning(problem)
+            raise
 
 
 def versioned_asset(
     group: str,
     deps: Sequence[dg.AssetsDefinition] = (),
     templates: Iterable[str] = tuple(TEMPLATES),
+    table: str | None = None,
+    check_specs: Sequence[dg.AssetCheckSpec] = (),
+    check_results: Callable[[Version], list[dg.AssetCheckResult]] = lambda _: [],
 ) -> Callable[[Compute], dg.AssetsDefinition]:
-    """An asset that is computed once per version, and skipped for other templates."""
+    """An asset that is computed once per version, and skipped for other templates.
+
+    `table` is its main table, if that is not named after it.
+    """
 
     def decorate(compute: Compute) -> dg.AssetsDefinition:
+        name, needs = compute.__name__, [dep.key.to_user_string() for dep in deps]
+
         @dg.asset(
-            name=compute.__name__,
+            name=name,
             description=compute.__doc__,
             group_name=group,
             deps=deps,
             partitions_def=MODEL_VERSIONS,
+            metadata=column_schema(table or name),
+            check_specs=check_specs,
         )
-        def asset(context: dg.AssetExecutionContext, project: ProjectResource) -> Any:
-            try:
-                version = project.open().version(context.partition_key)
-                stage = _run_once(compute, version, tuple(templates))
-            except InputError as error:
-                raise dg.Failure(str(error), {BAD_INPUT: True}, allow_retries=False) from None
-            skipped = {"skipped": stage.skipped} if stage.skipped else {}
-            return dg.MaterializeResult(metadata={**stage.facts, **skipped})
+        def asset(
+            context: dg.AssetExecutionContext, project: ProjectResource
+        ) -> Iterator[dg.MaterializeResult[Any]]:
+            with opened(context, project) as version:
+                stage = _run_once(compute, version, tuple(templates), needs)
+                metadata = describe(version, stage, table or name)
+                checks = check_results(version)
+            yield dg.MaterializeResult(metadata=metadata, check_results=checks)
 
         return asset
 
     return decorate
 
 
-def _run_once(compute: Compute, version: Version, templates: tuple[str, ...]) -> Stage:
+def _run_once(
+    compute: Compute, version: Version, templates: tuple[str, ...], needs: list[str]
+) -> Stage:
     name = compute.__name__
     with version.stage_lock(name):
         manifest = version.manifest
@@ -78,18 +122,34 @@ def _run_once(compute: Compute, version: Version, templates: tuple[str, ...]) ->
             return manifest.stages[name]
         if manifest.code_hash != code_hash():
             raise InputError(f"{version.name} was begun by another release. Make a new version.")
-        start = time.perf_counter()
-        try:
-            if manifest.template not in templates:
-                raise NotApplicable(f"It does not apply to a {manifest.template} model.")
-            output, skipped = compute(version), None
-        except NotApplicable as reason:
-            output, skipped = Output(), str(reason)
-        for table, frame in output.tables.items():
-            version.write_table(table, frame)
-        seconds = round(time.perf_counter() - start, 3)
-        stage = Stage(
-            seconds=seconds, tables=list(output.tables), facts=output.facts, skipped=skipped
-        )
+        if missing := [need for need in needs if need not in manifest.stages]:
+            raise InputError(f"{name} needs {', '.join(missing)} first. Materialise those too.")
+        if manifest.template not in templates:
+            stage = Stage(seconds=0, skipped=f"It does not apply to a {manifest.template} model.")
+        else:
+            progress.info("start", extra={"asset": name})
+            stage = _compute(compute, version)
+            progress.info(
+                stage.skipped or f"{stage.seconds:.1f} s", extra={"asset": name, "done": True}
+            )
         version.record(name, stage)
         return stage
+
+
+def _compute(compute: Compute, version: Version) -> Stage:
+    start = time.perf_counter()
+    try:
+        output = compute(version)
+    except NotApplicable as reason:
+        return Stage(seconds=0, skipped=str(reason))
+    for table, frame in output.tables.items():
+        version.write_table(table, frame)
+    for figure in output.figures:
+        report.save_figure(version, figure)
+    seconds = round(time.perf_counter() - start, 3)
+    return Stage(
+        seconds=seconds,
+        tables=list(output.tables),
+        figures=list(output.figures),
+        facts=output.facts,
+    )

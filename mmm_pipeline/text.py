@@ -1,4 +1,6 @@
-"""Bytes into text."""
+"""Bytes into text, and names into the form in which they are compared."""
+
+import unicodedata
 
 import charset_normalizer
 
@@ -8,9 +10,14 @@ from .errors import InputError
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
-def decode(content: bytes, name: str) -> str:
-    """The text of a file. `name` is how the error refers to it."""
+def recognise(content: bytes, name: str) -> charset_normalizer.CharsetMatch:
+    """The text of a file, as `str()`, and its `encoding`. Errors refer to the file by `name`."""
     best = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
     if best is None:
         raise InputError(f"{name} is not readable as text. Save it as UTF-8.")
-    return str(best)
+    return best
+
+
+def fold(name: str) -> str:
+    """A name without regard to letter case, spacing or underscores."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

@@ -2,6 +2,7 @@
 
 import click
 
+from . import questions, run, start, versions
 from .common import Commands
 
 
@@ -9,3 +10,19 @@ from .common import Commands
 @click.version_option(package_name="mmm-pipeline")
 def main() -> None:
     """From ad-platform downloads to a marketing mix model, a verdict and a budget plan."""
+
+
+for command in (
+    start.init,
+    start.inspect,
+    run.run,
+    run.priors,
+    run.ui,
+    questions.what_if,
+    questions.forecast,
+    versions.versions,
+    versions.publish,
+    versions.compare,
+    versions.prune,
+):
+    main.add_command(command)

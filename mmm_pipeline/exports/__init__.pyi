@@ -1,0 +1,2 @@
+from .read import read_export as read_export
+from .surveys import survey as survey

@@ -53,7 +53,7 @@ def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
     return bounds
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -63,7 +63,7 @@ def _lower(value: Any) -> Any:
 
 FilePattern = Annotated[str, AfterValidator(_inside_data)]
 ModelName = Annotated[str, Field(pattern=f"^{MODEL_NAME}$")]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
 AnyCase = BeforeValidator(_lower)

@@ -7,7 +7,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
 from mmm_pipeline.errors import InputError, suggest
-from mmm_pipeline.text import decode
+from mmm_pipeline.text import recognise
 
 from .base import UnknownKey
 from .experiments import CampaignImpactSpec, GeoLiftSpec
@@ -30,7 +30,7 @@ def parse_spec(content: bytes, name: str) -> Spec:
     if len(content) > MAX_BYTES:
         raise InputError(f"{name} is larger than {MAX_BYTES:,} bytes, the limit for a spec.")
     try:
-        document = YAML().load(decode(content, name))
+        document = YAML().load(str(recognise(content, name)))
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{name}, line {mark.line + 1}" if mark else name
@@ -51,7 +51,7 @@ def parse_spec(content: bytes, name: str) -> Spec:
 
 def explain(problem: ErrorDetails, name: str, document: Any = None) -> str:
     """One validation problem as "file, line: key: what is wrong"."""
-    path = list(problem["loc"])
+    path = [part for part in problem["loc"] if not str(part).startswith("<")]  # Union tags.
     cause = problem.get("ctx", {}).get("error")
     if isinstance(cause, UnknownKey):
         path.append(cause.key)

@@ -1,17 +1,160 @@
 """Where the data comes from, and how it is brought onto weeks."""
 
-from .base import FilePattern, Names, Section
+from datetime import date as Date
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
+
+from .base import AnyCase, FilePattern, Names, Section
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+UNNAMED = "*"
 
 
-class Source(Section):
+def _by_name(value: Any) -> Any:
+    """One column is unnamed, and the columns in a list are named after themselves."""
+    if isinstance(value, list | tuple):
+        return {str(column): column for column in value}
+    return value if isinstance(value, dict) else {UNNAMED: value}
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'"{name}" is not a time zone. Write it like Europe/Berlin') from None
+    return name
+
+
+Columns = Annotated[dict[str, str], BeforeValidator(_by_name)]
+Currency = Annotated[str, AfterValidator(str.upper)]
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
+Filter = dict[str, Names]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
+
+class Reading(Section):
+    """What settles a file that could be read in two ways."""
+
+    sheet: str | None = None
+    """The one sheet of a workbook to read. Default: every sheet that has the columns."""
+    date_order: Annotated[Literal["day-first", "month-first"], AnyCase] | None = None
+    """How to read a date such as 01/02/2026."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a number such as 1.234."""
+    grain: Annotated[Literal["day", "week", "month"], AnyCase] | None = None
+    """The period that a row covers. Default: from the spacing of the dates."""
+    date_marks: Annotated[Literal["start", "end"], AnyCase] | None = None
+    """Whether a date is the first or the last day of its week."""
+    end: str | None = None
+    """The column with the last day of each row's period."""
+    timezone: TimeZone | None = None
+    """Move times that carry an offset into this zone. Default: keep the day as written."""
+    repeated_rows: Annotated[Literal["refuse", "sum"], AnyCase] = "refuse"
+    """`sum` is for ledgers, in which rows with the same date and labels are separate items."""
+
+
+class Source(Reading):
     file: FilePattern
-    """A glob, relative to the data folder."""
+    """A glob, relative to the data folder. Its files are downloads of the same report."""
     date: str
+    """The column of dates."""
     geo: str | None = None
-    kpi: str | None = None
-    spend: dict[str, str] = {}
-    controls: Names = ()
+    """The column of geos."""
+    kpi: Columns = {}
+    """The column of the result; or several, as a list or as `name: column`."""
+    spend: Columns = {}
+    """`channel: column`; or one column, which `channel` or `channels` divides."""
+    exposure: Columns = {}
+    """Impressions or clicks, written like `spend`. They drive the response in place of spend."""
+    organic: Columns = {}
+    """`channel: column` for activity without spend, such as emails sent."""
+    controls: Columns = {}
+    """Columns that also move the KPI, such as price. A text column becomes categories."""
+    mediators: Columns = {}
+    """Measures between spend and the KPI (`mediated_mmm`). They may be mostly empty."""
+    population: str | None = None
+    """The column with each geo's population."""
+    value_per_unit: str | None = None
+    """The column with what one unit of the KPI is worth."""
+    channel: str | None = None
+    """The column that names each row's channel."""
+    channels: dict[str, Filter] = {}
+    """`channel: {column: patterns}`. A row goes to the first channel that it matches."""
+    where: Filter = {}
+    """Read only the rows that match in every column given. `*` stands for any text."""
+    exclude: Filter = {}
+    """Leave out the rows that match in any column given."""
+    currency: Currency | None = None
+    """The currency of amounts for which the file names none."""
+    missing: Annotated[Literal["refuse", "zero"], AnyCase] = "refuse"
+    """`zero` counts empty cells, and periods without a row, as 0."""
+    outside: Annotated[Literal["unknown", "zero"], AnyCase] = "unknown"
+    """`zero` says that nothing ran before, between or after the files' dates."""
+    share_out: Annotated[Literal["population", "kpi"], AnyCase] | None = None
+    """Divide national media among the KPI's geos, by population or by KPI size."""
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not self.roles():
+            raise ValueError("name at least one of `kpi`, `spend`, `organic` or `controls`")
+        divided = [UNNAMED in columns for columns in (self.spend, self.exposure) if columns]
+        if self.channel and self.channels:
+            raise ValueError("give `channel` or `channels`, not both")
+        if (self.channel or self.channels) and not (divided and all(divided)):
+            raise ValueError("with `channel` or `channels`, `spend` is one column, such as Cost")
+        if any(divided) and not (self.channel or self.channels):
+            raise ValueError(
+                "say whose spend this is, with `spend: {channel: column}`, `channel` or `channels`"
+            )
+        if self.share_out and self.geo:
+            raise ValueError("`share_out` is for a source without `geo`")
+        return self
+
+    def roles(self) -> list[tuple[str, str, str]]:
+        """Each variable's role, name and column. Media that is divided by row stays UNNAMED."""
+        levels = {"control": self.controls, "mediator": self.mediators, "organic": self.organic}
+        singles = {"population": self.population, "value_per_unit": self.value_per_unit}
+        return [
+            *(("kpi", "kpi" if n == UNNAMED else n, column) for n, column in self.kpi.items()),
+            *(("spend", name, column) for name, column in self.spend.items()),
+            *(("exposure", name, column) for name, column in self.exposure.items()),
+            *(
+                (role, column if name == UNNAMED else name, column)
+                for role, columns in levels.items()
+                for name, column in columns.items()
+            ),
+            *((role, role, column) for role, column in singles.items() if column),
+        ]
+
+    def label_columns(self) -> list[str]:
+        """The columns that are read as text."""
+        filters = (self.where, self.exclude, *self.channels.values())
+        named = [self.geo, self.channel, *(column for each in filters for column in each)]
+        return list(dict.fromkeys(column for column in named if column))
 
 
 class PanelSpec(Section):
-    pass
+    week_start: Annotated[Weekday, AnyCase] | None = None
+    """Default: the day on which a weekly KPI's rows start, otherwise Monday."""
+    start: Date | None = None
+    """Leave out earlier days."""
+    end: Date | None = None
+    """Leave out later days."""
+    currency: Currency | None = None
+    """The currency of every amount in the panel."""
+    rates: dict[Currency, PositiveFloat] = {}
+    """What one unit of each other currency is worth in `currency`."""
+    population: dict[str, PositiveFloat] = Field(default={})
+    """Each geo's population, if no source has it."""
+    geo_aliases: dict[str, str] = {}
+    """Other names for geos, as `other name: name`."""
+    exclude_geos: Names = ()
+    """Geos to leave out of every source."""
+
+    @model_validator(mode="after")
+    def _rates_have_a_target(self) -> Self:
+        if self.rates and not self.currency:
+            raise ValueError("`rates` needs `currency`, the one that they convert into")
+        return self

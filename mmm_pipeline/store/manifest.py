@@ -19,6 +19,7 @@ class Stage(BaseModel):
 
     seconds: float
     tables: list[str] = []
+    figures: list[str] = []
     facts: dict[str, Fact] = {}
     skipped: str | None = None
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +15,7 @@ from mmm_pipeline.errors import InputError, suggest
 from mmm_pipeline.spec import Spec, parse_spec
 from mmm_pipeline.spec.base import MODEL_NAME
 
-from .atomic import replacing
+from .atomic import replacing, write_text
 from .manifest import Manifest, code_hash, library_versions
 from .version import Version
 
@@ -79,12 +80,28 @@ class Project:
         kept.sort(key=lambda name: (named[name].stat().st_mtime_ns, name))
         return {name: named[name] for name in kept}
 
+    def add_files(self, files: Mapping[str, str | Path]) -> None:
+        """Write texts and copy files into the data folder, or nothing if one would be replaced."""
+        targets = {self.data / name: content for name, content in files.items()}
+        targets = {
+            t: c for t, c in targets.items() if not (isinstance(c, Path) and c.resolve() == t)
+        }
+        if taken := [target for target in targets if target.exists()]:
+            raise InputError(f"{taken[0]} already exists. Choose another folder, or move it away.")
+        for target, content in targets.items():
+            with replacing(target) as draft:
+                if isinstance(content, Path):
+                    shutil.copy2(content, draft)
+                else:
+                    draft.write_text(content, "utf-8", newline="")
+
     def version(self, name: str) -> Version:
         """The stored version of that name. Every name from outside passes through here."""
         path = self.data / "versions" / name
         if not re.fullmatch(VERSION_NAME, name) or not (path / "manifest.json").is_file():
             known = (version.name for version in self.versions())
-            raise InputError(f'There is no version "{name}". {suggest(name, known)}')
+            hint = "That is a model's name; make a version of it." if name in self.models() else ""
+            raise InputError(f'There is no version "{name[:80]}". {hint or suggest(name, known)}')
         return Version(path)
 
     def versions(self, model: str | None = None) -> list[Version]:
@@ -99,19 +116,45 @@ class Project:
 
     def register(self, model: str) -> Version:
         """The version for the model's files as they are now, snapshotted if it is new."""
-        manifest = self._describe(model)
+        manifest = self.describe(model)
         version = Version(self.data / "versions" / manifest.version)
         with self.lock(model):
             if not version.path.exists():
                 with replacing(version.path) as draft:
                     self._snapshot(manifest, Version(draft))
+            write_text(self._latest_file(model), version.name)
         return version
 
-    def _describe(self, model: str) -> Manifest:
-        spec = self.spec(model)
-        specs = {model: spec} | {name: self.spec(name) for name in spec.linked_models()}
-        patterns = [pattern for each in specs.values() for pattern in each.file_patterns()]
-        matches = {pattern: list(self.files(pattern)) for pattern in patterns}
+    def latest(self, model: str) -> Version | None:
+        """The version that was last asked for, whether or not it has run."""
+        file = self._latest_file(model)
+        version = Version(self.data / "versions" / file.read_text()) if file.exists() else None
+        return version if version and version.path.exists() else None
+
+    def _latest_file(self, model: str) -> Path:
+        return self.data / "versions" / ".latest" / model
+
+    def file_state(self, model: str) -> str:
+        """Changes when one of the model's files does, and is cheap enough to poll."""
+        specs, matches = self._inputs(model)
+        raw = (self.data / name for names in matches.values() for name in names)
+        files = [*(self.models()[name] for name in specs), *raw]
+        return _hash([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+
+    def _inputs(self, model: str) -> tuple[dict[str, Spec], dict[str, list[str]]]:
+        """The model's spec and those that it names, and the files that each glob matches."""
+        specs = {model: self.spec(model)}
+        for name in specs[model].linked_models():
+            specs[name] = self.spec(name)
+            if specs[name].template != "geo_lift":
+                raise InputError(f"models/{model}: lift test {name} must name a geo_lift model.")
+        patterns = [pattern for spec in specs.values() for pattern in spec.file_patterns()]
+        return specs, {pattern: list(self.files(pattern)) for pattern in patterns}
+
+    def describe(self, model: str) -> Manifest:
+        """The manifest that a version made now would have."""
+        specs, matches = self._inputs(model)
+        spec = specs[model]
         raw = {name: file_hash(self.data / name) for names in matches.values() for name in names}
         spec_files = [self.models()[name] for name in specs]
         hashes = {

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
+from ruamel.yaml import YAML
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec import MixSpec, Spec, parse_spec
@@ -17,6 +18,8 @@ from .schema import schemas
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .project import Project
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,19 @@ class Version:
     @property
     def report_file(self) -> Path:
         return self.path / "report.html"
+
+    def figure_file(self, name: str) -> Path:
+        return self.path / "figures" / f"{name}.svg"
+
+    @property
+    def lift_entry_file(self) -> Path:
+        return self.path / "lift_test.yaml"
+
+    @property
+    def project(self) -> "Project":
+        from .project import Project
+
+        return Project(self.path.parents[2])
 
     @property
     def manifest(self) -> Manifest:
@@ -92,6 +108,14 @@ class Version:
         table = pq.ParquetFile(self.table_file(name)).read().drop_columns("model_version")
         return table.to_pandas(date_as_object=False)
 
+    def first_rows(self, name: str, count: int) -> tuple[int, list[dict[str, Any]]]:
+        """How many rows a table has, and the first few of them."""
+        import pyarrow.parquet as pq
+
+        file = pq.ParquetFile(self.table_file(name))
+        batch = next(file.iter_batches(count, columns=file.schema_arrow.names[:-1]), None)
+        return file.metadata.num_rows, batch.to_pylist() if batch else []
+
     def write_table(self, name: str, frame: "pd.DataFrame") -> None:
         import pyarrow.parquet as pq
 
@@ -104,6 +128,10 @@ class Version:
     def write_json(self, name: str, content: Any) -> None:
         write_text(self.path / f"{name}.json", json.dumps(content, indent=2, allow_nan=False))
 
+    def write_lift_entry(self, entry: dict[str, Any]) -> None:
+        with replacing(self.lift_entry_file) as draft:
+            YAML().dump([entry], draft)
+
     def stage_lock(self, stage: str) -> FileLock:
         """Held while a stage is computed, so that two runs at once do its work only once."""
         return FileLock(self.path / ".locks" / stage)
@@ -114,6 +142,16 @@ class Version:
             manifest = self.manifest
             manifest.stages[name] = stage
             self.write_json("manifest", manifest.model_dump(mode="json"))
+
+    @property
+    def is_running(self) -> bool:
+        try:
+            for lock in self.path.glob(".locks/*"):
+                with FileLock(lock, timeout=0):
+                    pass
+        except Timeout:
+            return True
+        return False
 
     def sweep(self) -> None:
         """Delete what killed runs left half written. No stage may be running."""

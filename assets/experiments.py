@@ -1,0 +1,34 @@
+"""Reading experiments, and the power of those not yet run."""
+
+from mmm_pipeline import experiments
+from mmm_pipeline.spec import CampaignImpactSpec, GeoLiftSpec
+from mmm_pipeline.store import Version
+
+from .inputs import panel
+from .versioned import MIX, Output, versioned_asset
+
+
+@versioned_asset("experiments", deps=[panel])
+def impact(version: Version) -> Output:
+    """The effect of a geo test or a dated change. For a mix model, the geo tests that it names."""
+    if not isinstance(version.spec, GeoLiftSpec | CampaignImpactSpec):
+        entries = experiments.linked_entries(version)
+        version.write_json("lift_entries", entries)
+        return Output(facts={"tests": len(entries)})
+    readout = experiments.read_version(version)
+    version.write_json("impact_measures", readout.measures)
+    if readout.lift_entry:
+        version.write_lift_entry(readout.lift_entry)
+    figures = {"impact_series": "counterfactual", "impact_placebos": "placebos"}
+    figures |= {"impact_weights": "weights", "impact_windows": "windows"}
+    drawn = [figure for table, figure in figures.items() if len(readout.tables.get(table, ()))]
+    effect = readout.tables["impact"].query("quantity == 'percent'").iloc[0]
+    return Output(readout.tables, {"effect_pct": float(effect["estimate"])}, drawn)
+
+
+@versioned_asset("experiments", deps=[panel], templates=MIX)
+def tbr_power(version: Version) -> Output:
+    """How precise each geo test design would be, from pseudo-experiments on the history."""
+    tables = experiments.study_power(version)
+    best = float(tables["tbr_power"]["detectable_lift_pct"].min())
+    return Output(tables, {"best_detectable_lift_pct": best}, ["power"])

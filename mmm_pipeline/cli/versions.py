@@ -1,0 +1,94 @@
+"""`mmm versions`, `mmm publish`, `mmm prune` and `mmm compare`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from .common import print_table, project_option
+
+if TYPE_CHECKING:
+    from mmm_pipeline.store import Project
+
+
+@click.command()
+@click.argument("model", required=False)
+@project_option
+def versions(model: str | None, project: "Project") -> None:
+    """List the stored versions, oldest first."""
+    from mmm_pipeline.store import Shelf
+
+    rows = []
+    for version in project.versions(model and project.choose_model(model)):
+        release, made = Shelf(project, version.model).release, version.manifest.created
+        live = (
+            f"live. {release['reason'] or ''}".strip(". ")
+            if release.get("version") == version.name
+            else ""
+        )
+        rows.append([version.name, f"{made:%Y-%m-%d %H:%M}", version.verdict or "unfinished", live])
+    if rows:
+        print_table(["Version", "Made (UTC)", "Verdict", "Published"], rows, 4)
+    else:
+        click.echo("There are no versions yet. Make one with `mmm run`.")
+
+
+@click.command()
+@click.argument("version")
+@project_option
+@click.option("--reason", help="Why. It is recorded, and required if the version failed.")
+def publish(version: str, project: "Project", reason: str | None) -> None:
+    """Roll back to a version, or override its scorecard."""
+    from mmm_pipeline.store import Shelf
+
+    chosen = project.version(version)
+    shelf = Shelf(project, chosen.model)
+    shelf.publish(chosen, reason)
+    click.echo(f"{chosen.name} is live in {shelf.folder}.")
+
+
+@click.command()
+@click.argument("model", required=False)
+@project_option
+@click.option("--keep", type=click.IntRange(0), default=10, show_default=True, help="Per model.")
+@click.option("--dry-run", is_flag=True, help="List what would go, and delete nothing.")
+def prune(model: str | None, project: "Project", keep: int, dry_run: bool) -> None:
+    """Delete old versions, but never a live one."""
+    from mmm_pipeline import store
+
+    models = (
+        [project.choose_model(model)] if model else sorted({v.model for v in project.versions()})
+    )
+    gone = [version for name in models for version in store.prune(project, name, keep, dry_run)]
+    for version in gone:
+        click.echo(f"{'Would delete' if dry_run else 'Deleted'} {version.name}")
+    if not gone:
+        click.echo("There is nothing to delete.")
+    elif not dry_run:
+        from mmm_pipeline_assets.instance import open_instance, sync_partitions
+
+        with open_instance(project) as instance:
+            sync_partitions(project, instance)
+
+
+@click.command()
+@click.argument("before")
+@click.argument("after")
+@project_option
+def compare(before: str, after: str, project: "Project") -> None:
+    """Explain how ROI moved between two versions."""
+    from mmm_pipeline.report.wording import number
+    from mmm_pipeline.review import explain_drift
+
+    table = explain_drift(project.version(before), project.version(after))
+    causes = list(table.filter(like="from_"))
+    rows = [
+        [
+            row["channel"],
+            number(row["roi_before"]),
+            number(row["roi_after"]),
+            *(number(row[c], True) for c in causes),
+        ]
+        for row in table.to_dict("records")
+    ]
+    headings = [cause.removeprefix("from_").replace("_", " ").capitalize() for cause in causes]
+    print_table(["Channel", "ROI before", "ROI after", *headings], rows)

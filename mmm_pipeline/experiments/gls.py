@@ -1,0 +1,116 @@
+"""Regression with noise that may have memory, behind TBR, synthetic control and series effects.
+
+Generalised least squares is averaged over a grid of AR(1) plus random-walk noise, weighted by
+restricted likelihood. With independent noise alone it is textbook regression.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, special
+
+from mmm_pipeline.arrays import Floats
+from mmm_pipeline.errors import InputError
+
+from .effects import Projection, t_quantile
+
+type Noises = tuple[tuple[float, float], ...]
+"""Pairs of an autocorrelation and a random walk's step variance, relative to the AR(1)'s."""
+
+INDEPENDENT: Noises = ((0.0, 0.0),)
+WITH_MEMORY: Noises = (
+    *((rho, walk) for rho in (0.0, 0.4, 0.7) for walk in (0.0, 0.02, 0.15)),
+    (0.9, 0.0), (0.0, 1.0), (0.4, 1.0), (0.0, 100.0),
+)  # fmt: skip
+
+
+class Estimate(NamedTuple):
+    """By series and by weighted sum of later periods."""
+
+    effect: Floats
+    scale: Floats
+    freedom: int
+    """The effect is Student t with this scale and these degrees of freedom."""
+    noise_weights: Floats
+
+
+@functools.lru_cache(maxsize=64)
+def _factors(
+    times: tuple[int, ...], n_pre: int, noise: tuple[float, float]
+) -> tuple[Floats, Floats, Floats, float]:
+    """The pretest's whitener, the later noise's regression on the whitened, and its own factor."""
+    t, (rho, walk) = np.array(times), noise
+    covariance = rho ** np.abs(np.subtract.outer(t, t)) + walk * np.minimum.outer(t, t)
+    root = linalg.cholesky(covariance, lower=True)
+    whitener = linalg.solve_triangular(root[:n_pre, :n_pre], np.eye(n_pre), lower=True)
+    half_log_det = np.log(np.diag(root)[:n_pre]).sum()
+    return whitener, root[n_pre:, :n_pre] @ whitener, root[n_pre:, n_pre:].copy(), half_log_det
+
+
+def estimate(series: Floats, times: Floats, n_pre: int, sums: Floats, noises: Noises) -> Estimate:
+    """The effect in each row of `sums`, a matrix of weights on the periods after `n_pre`.
+
+    `series` is (regressors, then the target) × cases × periods, so many cases cost little.
+    """
+    columns, cases, _ = series.shape
+    before, after = (np.ascontiguousarray(part) for part in np.split(series, [n_pre], axis=2))
+    before, totals, freedom = before.reshape(-1, n_pre), after @ sums.T, n_pre - columns + 1
+    effects, variances, evidence = [], [], []
+    for noise in noises:
+        whitener, carried, fresh, half_log_det = _factors(tuple(times - times[0]), n_pre, noise)
+        white = (before @ whitener.T).reshape(columns, cases, n_pre)
+        gaps = totals - (before @ (sums @ carried).T).reshape(totals.shape)
+        gram = np.einsum("ict,jct->ijc", white, white)
+        spread, log_det = ((sums @ fresh) ** 2).sum(axis=1), half_log_det
+        floor = 1e-24 * gram[-1, -1] + 1e-300
+        # Sweep out one regressor at a time, for every case at once.
+        for _ in range(columns - 1):
+            pivot = gram[0, 0] + 1e-300
+            slopes = gram[1:, 0] / pivot
+            spread, log_det = spread + gaps[0] ** 2 / pivot[:, None], log_det + 0.5 * np.log(pivot)
+            gaps = gaps[1:] - slopes[..., None] * gaps[0]
+            gram = gram[1:, 1:] - slopes[:, None] * gram[0, 1:]
+        squares = np.maximum(gram[0, 0], floor)
+        effects.append(gaps[0])
+        variances.append(spread * squares[:, None] / freedom)
+        evidence.append(-log_det - 0.5 * freedom * np.log(squares))
+    weights, means = special.softmax(evidence, axis=0)[..., None], np.array(effects)
+    effect = (weights * means).sum(axis=0)
+    variance = (weights * (np.array(variances) + (means - effect) ** 2)).sum(axis=0)
+    return Estimate(effect, np.sqrt(variance), freedom, weights[..., 0])
+
+
+def project(y: Floats, regressors: Floats, n_pre: int, level: float, noises: Noises) -> Projection:
+    """`y` after `n_pre` periods, from regressors × periods. A period in which it is NaN is skipped."""
+    seen = ~np.isnan(y)
+    times = np.flatnonzero(seen | (np.arange(len(y)) >= n_pre))
+    known, later = int(seen[:n_pre].sum()), seen[n_pre:]
+    regressors = _independent(regressors[:, times], known)
+    if known - len(regressors) < 2:
+        raise InputError(
+            f"{known} periods before the change are too few for this model. Add history."
+        )
+    centre = y[times[:known]].mean()  # Every model has an intercept, and this spares precision.
+    filled = np.nan_to_num(y[times] - centre)
+    sums = np.vstack([np.eye(len(later)), np.tril(np.ones(len(later))) * later])
+    found = estimate(np.vstack([regressors, filled])[:, None], times, known, sums, noises)
+    (gap, total), (gap_se, total_se) = found.effect.reshape(2, -1), found.scale.reshape(2, -1)
+
+    whitener = _factors(tuple(times - times[0]), known, noises[found.noise_weights.argmax()])[0]
+    design, target = whitener @ regressors[:, :known].T, whitener @ filled[:known]
+    residuals = target - design @ np.linalg.lstsq(design, target)[0]
+    margin = t_quantile(found.freedom, level) * total_se
+    expected = centre + filled[known:] - gap
+    bounds = total - margin, total + margin
+    return Projection(expected, gap_se, total, total_se, *bounds, later.cumsum(), residuals[1:])
+
+
+def _independent(regressors: Floats, known: int) -> Floats:
+    """Without the regressors that the earlier ones already span before the change."""
+    sizes = np.linalg.norm(regressors[:, :known], axis=1)
+    kept: list[int] = []
+    for row in np.flatnonzero(sizes):
+        trial = regressors[[*kept, row], :known] / sizes[[*kept, row], None]
+        kept += [row] * (np.linalg.matrix_rank(trial, 1e-7) > len(kept))
+    return regressors[kept]

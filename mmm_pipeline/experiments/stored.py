@@ -1,0 +1,62 @@
+"""The experiments of a stored version."""
+
+from typing import Any
+
+import pandas as pd
+
+from mmm_pipeline import panel
+from mmm_pipeline.errors import InputError, NotApplicable
+from mmm_pipeline.spec import CampaignImpactSpec, GeoLiftSpec
+from mmm_pipeline.store import Version
+
+from .geo_lift import read_geo_lift
+from .history import History
+from .power import tbr_power
+from .readout import Readout
+
+MEASURED = ("kpi", "spend")
+
+
+def read_version(version: Version) -> Readout:
+    tables = version.table("panel"), version.table("daily")
+    if isinstance(version.spec, GeoLiftSpec):
+        return read_geo_lift(version.model, version.spec, History.of(*tables, MEASURED))
+    from .campaign import read_campaign
+
+    assert isinstance(version.spec, CampaignImpactSpec)
+    return read_campaign(version.spec, History.of(*tables, (*MEASURED, "control")))
+
+
+def linked_entries(version: Version) -> dict[str, dict[str, Any]]:
+    """A lift-test entry from each geo_lift model that a mix model names, if that model is sound."""
+    from mmm_pipeline.review.experiment_checks import GEO_LIFT, measures_fail
+
+    if not version.spec.linked_models():
+        raise NotApplicable("The spec names no geo_lift model.")
+    entries = {}
+    for name, spec in version.linked_specs().items():
+        assert isinstance(spec, GeoLiftSpec)
+        try:
+            tables = panel.build_panel(spec, version.files)
+            readout = read_geo_lift(
+                name, spec, History.of(tables["panel"], tables["daily"], MEASURED)
+            )
+            if not readout.lift_entry:
+                raise InputError(
+                    "give `test.channel` and `test.spend_delta`, or its spend in `sources`."
+                )
+            if failed := measures_fail(GEO_LIFT, readout.measures, spec.scorecard.thresholds):
+                raise InputError(f"it fails {', '.join(failed)}. See `mmm run {name}`.")
+        except InputError as error:
+            raise InputError(f"Lift test {name}: {error}") from None
+        entries[name] = readout.lift_entry
+    return entries
+
+
+def study_power(version: Version) -> dict[str, pd.DataFrame]:
+    weekly, spec = version.table("panel"), version.mix_spec
+    spend = (
+        weekly[weekly["role"] == "spend"].groupby("geo")["value"].sum() / weekly["week"].nunique()
+    )
+    history = History.of(weekly, version.table("daily"), ("kpi",))
+    return tbr_power(history, spend, spec.geo_design, spec.panel, spec.seed)

@@ -1,0 +1,64 @@
+"""Synthetic control (Abadie, Diamond and Hainmueller 2010), with an interval from held-out fits."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+
+from mmm_pipeline.arrays import Floats, evenly
+
+from .effects import Effect, Projection, check_design, checked
+from .gls import WITH_MEMORY, project
+
+BLOCKS = 6
+MAX_PLACEBOS = 60
+
+
+def synthetic_control(treated: Any, donors: Any, n_pre: int, level: float = 0.9) -> Effect:
+    """The total effect on `treated` after `n_pre` periods. `donors` is periods × geos."""
+    y, x = checked(treated, "treated"), checked(donors, "donors", dimensions=2)
+    check_design([len(y), len(x)], n_pre, 2 * BLOCKS, level)
+    return synthesise(y, x, n_pre, level)[0].effect()
+
+
+def synthesise(y: Floats, donors: Floats, n_pre: int, level: float) -> tuple[Projection, Floats]:
+    """The projection, and each donor's weight."""
+    donors, before = _matched(y, donors, n_pre), np.arange(n_pre)
+    synthetic, weights = _fit(y, donors, before)
+    # Weights overfit the periods that they were chosen on, so those are predicted from the others.
+    for block in np.array_split(before, BLOCKS):
+        synthetic[block] = _fit(y, donors, np.delete(before, block))[0][block]
+    gap = project(y - synthetic, np.ones((1, len(y))), n_pre, level, WITH_MEMORY)
+    return replace(gap, expected=gap.expected + synthetic[n_pre:]), weights
+
+
+def placebo_ratios(y: Floats, donors: Floats, n_pre: int) -> tuple[float, dict[int, float]]:
+    """Error after over error before: for the treated series, and for donors posing as treated."""
+
+    def ratio(target: Floats, others: Floats) -> float:
+        gap = (target - _fit(target, _matched(target, others, n_pre), np.arange(n_pre))[0]) ** 2
+        return float(np.sqrt(gap[n_pre:].mean() / max(gap[:n_pre].mean(), 1e-300)))
+
+    posing = evenly(donors.shape[1], MAX_PLACEBOS) if donors.shape[1] > 1 else []
+    return ratio(y, donors), {g: ratio(donors[:, g], np.delete(donors, g, axis=1)) for g in posing}
+
+
+def _matched(y: Floats, donors: Floats, n_pre: int) -> Floats:
+    """Donors at the treated series' size, so that a sum of geos can be matched by single ones."""
+    sizes = np.abs(donors[:n_pre]).mean(axis=0)
+    return donors * np.abs(y[:n_pre]).mean() / np.where(sizes > 0, sizes, np.inf)
+
+
+def _fit(y: Floats, donors: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """Weights that are positive and sum to 1, with an intercept and a light ridge."""
+    centred, count = donors - donors[rows].mean(axis=0), donors.shape[1]
+    misses = centred[rows] - (y[rows] - y[rows].mean())[:, None]
+    sizes = np.linalg.norm(misses, axis=0) + 1e-12 * (np.abs(y).max() or 1)
+    # Since the weights sum to 1, the residual is `misses @ weights`, whose direction NNLS finds.
+    system = np.vstack([misses, 0.1 * np.diag(sizes), np.full(count, np.median(sizes))])
+    weights = optimize.nnls(system / np.median(sizes), np.eye(len(system))[-1], maxiter=50 * count)[
+        0
+    ]
+    weights /= weights.sum()
+    return y[rows].mean() + centred @ weights, weights

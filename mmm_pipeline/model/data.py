@@ -1,0 +1,77 @@
+"""The panel as the arrays that the model reads."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from mmm_pipeline.arrays import Floats
+
+
+@dataclass(frozen=True)
+class MixData:
+    """A `geo` here is any series of the KPI: a region, the nation, or one of several results."""
+
+    weeks: pd.DatetimeIndex
+    geos: tuple[str, ...]
+    channels: tuple[str, ...]
+    control_names: tuple[str, ...]
+    kpi: Floats
+    """Geos × weeks."""
+    spend: Floats
+    """Geos × channels × weeks; zero for an organic channel."""
+    exposure: Floats
+    """Like spend. A paid channel's impressions are valued at their average cost."""
+    controls: Floats
+    """Geos × controls × weeks."""
+    population: Floats | None = None
+    by_outcome: bool = False
+    """Whether the series are results that all see the same exposure."""
+
+    @property
+    def paid(self) -> Floats:
+        """The indices of the channels that have spend."""
+        return np.flatnonzero(self.channel_spend > 0)
+
+    @property
+    def paid_names(self) -> list[str]:
+        return [self.channels[c] for c in self.paid]
+
+    @property
+    def channel_spend(self) -> Floats:
+        return self.spend.sum(axis=(0, 2))
+
+    @property
+    def size(self) -> Floats:
+        """What makes exposure comparable between geos."""
+        if self.by_outcome:
+            return np.ones(len(self.geos))
+        return self.kpi.mean(axis=1) if self.population is None else self.population
+
+    def exposure_for(self, channel: int, spend: Floats) -> Floats:
+        """The exposure that another geos × weeks spend would have bought.
+
+        A cut loses exposure in proportion. More is bought at the average cost.
+        """
+        actual, exposure = self.spend[:, channel], self.exposure[:, channel]
+        kept = np.divide(spend, actual, out=np.ones_like(actual), where=spend < actual)
+        return exposure * kept + (spend - actual).clip(0) * (
+            len(self.geos) if self.by_outcome else 1
+        )
+
+    def next_weeks(self, count: int) -> pd.DatetimeIndex:
+        return pd.date_range(self.weeks[-1], periods=count + 1, freq="7D")[1:]
+
+    def only(self, channels: Floats) -> Self:
+        """With these channels alone."""
+        names = tuple(self.channels[c] for c in channels)
+        return replace(
+            self, channels=names, spend=self.spend[:, channels], exposure=self.exposure[:, channels]
+        )
+
+    def head(self, weeks: int) -> Self:
+        """The first weeks alone."""
+        names = ("kpi", "spend", "exposure", "controls")
+        cut = {name: getattr(self, name)[..., :weeks] for name in names}
+        return replace(self, weeks=self.weeks[:weeks], **cut)

@@ -1,0 +1,187 @@
+"""From a Problem to a Fit: a pilot, sampling that looks after itself, then the baseline."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from arviz_stats.base import array_stats
+from threadpoolctl import threadpool_limits
+
+from mmm_pipeline.arrays import Floats, evenly
+
+from .baseline import Baseline, time_effects
+from .density import expand_all
+from .layout import Constants, Parameters, positions
+from .pilot import amplitudes, pilot, whitening
+from .posterior import BaselineDraws, Fit
+from .problem import Problem, Tuning
+from .response import GEOMETRIC, HILL
+from .sampler import Chains, run_chains
+
+MAX_R_HAT, MIN_ESS, MAX_DIVERGENCES = 1.01, 1_000, 0.005
+LARGE = 2_500
+"""Beyond this many geo-weeks, fewer draws are taken and kept."""
+SHAPES = ("decay", "delay", "half-saturation", "slope")
+
+
+@dataclass(frozen=True)
+class Effort:
+    chains: int
+    tune: int
+    draws: int
+    """Per chain, in the first round. No more than this are kept."""
+    rounds: int
+
+
+FULL = Effort(chains=4, tune=400, draws=1_000, rounds=5)
+QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
+"""Enough for a forecast's score or a mean ROI."""
+
+
+@threadpool_limits.wrap(1, "blas")  # Matrices here are small, and chains run side by side.
+def fit(problem: Problem, effort: Effort = FULL) -> Fit:
+    tuning, start = pilot(problem)
+    baseline = problem.baseline(tuning)
+    constants = problem.constants(tuning, baseline)
+    chains, diagnostics = _sample(problem, constants, start, effort)
+    return _complete(problem, tuning, baseline, constants, chains, diagnostics)
+
+
+@threadpool_limits.wrap(1, "blas")
+def resample(problem: Problem, tuning: Tuning, start: Floats) -> Floats:
+    """A quick run of points for a problem that differs from a fitted one in its priors alone."""
+    chains, _ = _sample(problem, problem.constants(tuning), start, QUICK)
+    return chains.points.reshape(-1, len(start))
+
+
+def _sample(
+    problem: Problem, constants: Constants, start: Floats, effort: Effort
+) -> tuple[Chains, dict[str, Any]]:
+    """Each further round doubles the draws, or starts afresh with smaller steps if need be."""
+    if problem.data.kpi.size > LARGE:
+        effort = replace(effort, draws=effort.draws * 6 // 10, rounds=min(effort.rounds, 3))
+    at, names = positions(constants), problem.data.channels
+    watched = _watched(constants, at, names)
+    origin, matrix = whitening(constants, start)
+    runs: list[Chains] = []
+    tune, acceptance = effort.tune, 0.85
+    for attempt in range(effort.rounds):
+        run = run_chains(
+            constants,
+            origin,
+            matrix,
+            chains=effort.chains,
+            seed=problem.seed * 100 + attempt + 1,
+            tune=tune,
+            draws=effort.draws * 2 ** max(attempt - 1, 0),
+            target_accept=acceptance,
+            adaptation="low_rank" if len(start) < 100 else "diag",
+        )
+        runs.append(run)
+        joined = [np.concatenate(part, axis=1) for part in zip(*runs, strict=True)]
+        kept = evenly(joined[1].shape[1], effort.draws)
+        chains = Chains(joined[0][:, kept], joined[1][:, kept])
+        diagnostics = _diagnose(chains, at, watched) | {"draws_taken": int(joined[1].size)}
+        diagnostics["divergence_rate"] = float(joined[1].mean())
+        if not (problems := _problems(diagnostics)):
+            break
+        if diagnostics["divergence_rate"] > MAX_DIVERGENCES or not diagnostics["r_hat"] < 1.1:
+            runs, tune, acceptance = [], 2 * effort.tune, 1 - (1 - acceptance) / 2.5
+    said = f"After {attempt + 1} rounds, {'; '.join(problems)}." if problems else None
+    return chains, diagnostics | {"rounds": attempt + 1, "problem": said}
+
+
+def _watched(constants: Constants, at: Parameters, channels: tuple[str, ...]) -> dict[str, int]:
+    """The parameters that must converge, by name. A fixed form leaves some shapes unused."""
+    watched = {f"{name} ROI": at.share[c] for c, name in enumerate(channels)}
+    for c, name in enumerate(channels):
+        used = (True, constants.forms[c, 0] != GEOMETRIC, True, constants.forms[c, 1] == HILL)
+        watched |= {f"{name} {s}": at.shapes[c, i] for i, s in enumerate(SHAPES) if used[i]}
+    return watched | {"noise": at.noise[0]}
+
+
+def _diagnose(chains: Chains, at: Parameters, watched: dict[str, int]) -> dict[str, Any]:
+    """Both measures use ranks, so they are the same for a coordinate as for its parameter."""
+    points, names = chains.points[:, :, list(watched.values())], list(watched)
+    ess = array_stats.ess(points, chain_axis=0, draw_axis=1)
+    r_hat = array_stats.rhat(points, chain_axis=0, draw_axis=1)
+    return {
+        "r_hat": float(r_hat.max()),
+        "r_hat_of": names[r_hat.argmax()],
+        "ess": float(ess.min()),
+        "ess_of": names[ess.argmin()],
+        "roi_r_hat": r_hat[: len(at.share)].tolist(),
+        "roi_ess": ess[: len(at.share)].tolist(),
+    }
+
+
+def _problems(found: dict[str, Any]) -> list[str]:
+    ess, rate = min(found["roi_ess"]), found["divergence_rate"]
+    failed = {
+        f"the chains disagree on {found['r_hat_of']} (R-hat {found['r_hat']:.3f})": not (
+            found["r_hat"] <= MAX_R_HAT
+        ),
+        f"an ROI has only {ess:.0f} effective draws": not ess >= MIN_ESS,
+        f"{rate:.1%} of draws diverge": rate > MAX_DIVERGENCES,
+    }
+    return [text for text, happened in failed.items() if happened]
+
+
+def _complete(
+    problem: Problem,
+    tuning: Tuning,
+    baseline: Baseline,
+    constants: Constants,
+    chains: Chains,
+    diagnostics: dict[str, Any],
+) -> Fit:
+    """Each draw's parameters, and a draw of the baseline from its exact conditional."""
+    at, rng = positions(constants), np.random.default_rng(problem.seed)
+    points = chains.points.reshape(-1, chains.points.shape[2])
+    values, by_geo, pieces = [], [], []
+    for chunk in np.array_split(points, 1 + len(points) * problem.data.kpi.size // 1_000_000):
+        value, geo_terms, residual = expand_all(chunk, constants)
+        values.append(value[:, np.c_[at.share, at.shapes]])
+        by_geo.append(geo_terms)
+        pieces.append(_baseline_draws(problem, baseline, value, at, residual, rng))
+    media = np.concatenate(values)
+    joined = {
+        f.name: np.concatenate([getattr(piece, f.name) for piece in pieces])
+        for f in fields(BaselineDraws)
+    }
+    response = problem.response(media[..., 1:], np.concatenate(by_geo))
+    return Fit(
+        problem.data, response, BaselineDraws(**joined), media[..., 0], tuning, chains, diagnostics
+    )
+
+
+def _baseline_draws(
+    problem: Problem,
+    baseline: Baseline,
+    values: Floats,
+    at: Parameters,
+    residual: Floats,
+    rng: np.random.Generator,
+) -> BaselineDraws:
+    """Centred and standardised effects become effects of the controls as they were given."""
+    sds = amplitudes(values, at)
+    parts = baseline.draw(residual, sds, rng)
+    (mean, sd), (_, shared), weeks = problem.control_scale, problem.controls, len(baseline.weeks)
+    control = np.empty((len(values), *mean.shape))
+    control[..., shared], control[..., ~shared] = parts.fixed[..., 2:], values[:, at.control]
+    control /= sd
+    line = np.tensordot(parts.fixed[..., :2], time_effects(weeks, weeks), 1)
+    centres = (control * mean).sum(axis=2) + parts.fourier @ baseline.mode_means
+    return BaselineDraws(
+        intercept=problem.intercept[0] + parts.intercept - centres,
+        control=control,
+        fourier=parts.fourier,
+        level=(line + parts.drift + sds.loading[..., None] * parts.shock).astype(np.float32),
+        trend_and_start_up=parts.fixed[..., :2],
+        shock=parts.shock.astype(np.float32),
+        noise=sds.noise,
+        wander=sds.wander / np.sqrt(baseline.wander_variance),
+        shared_noise=sds.shared_noise,
+        shared_wander=sds.shared_wander / np.sqrt(baseline.wander_variance),
+        loading=sds.loading,
+    )

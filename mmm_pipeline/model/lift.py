@@ -1,0 +1,144 @@
+"""A change in spend as something that the response can be asked about.
+
+Calibration and test design both describe a test as a Contrast.
+"""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from mmm_pipeline.arrays import Floats
+from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.panel.geos import locate_geos
+from mmm_pipeline.spec.calibration import LiftTest
+from mmm_pipeline.spec.sources import PanelSpec
+
+from .beliefs import exchange_rate
+from .data import MixData
+from .response import Response
+
+ROUNDING = 1.05
+"""A test may remove this much of the spend that the data shows, as reports round and lag."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One channel's exposure with and without a change, as geos × weeks."""
+
+    channel: int
+    changed: Floats
+    unchanged: Floats
+    read: Floats
+    """The part of each week and geo in which the KPI is measured."""
+
+    def head(self, weeks: int, channel: int) -> "Contrast":
+        """On the first weeks alone, in data where the channel has another index."""
+        return Contrast(channel, *(a[:, :weeks] for a in (self.changed, self.unchanged, self.read)))
+
+    def lift(self, response: Response) -> Floats:
+        """The KPI with the change minus the KPI without it, by draw."""
+        # Carry-over reaches only so far, so the weeks long before the test play no part.
+        weeks = np.flatnonzero(self.read.any(axis=0))
+        near = slice(max(weeks[0] - int(response.forms[self.channel, 2]), 0), weeks[-1] + 1)
+        after, before = (
+            response.total(self.channel, exposure[:, near], self.read[:, near])
+            for exposure in (self.changed, self.unchanged)
+        )
+        return after - before
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A lift test on the model's weeks, or the reason why the model cannot use it."""
+
+    test: LiftTest
+    spend_delta: float
+    """In the panel's currency."""
+    contrast: Contrast | None = None
+    reason: str | None = None
+
+
+def share_of_weeks(weeks: pd.DatetimeIndex, start: date, end: date) -> Floats:
+    """The part of each week that lies from `start` to `end`, both included."""
+    first, stop = ((pd.Timestamp(day) - weeks).days.to_numpy() for day in (start, end))
+    return (np.clip(stop + 1, 0, 7) - np.clip(first, 0, 7)) / 7
+
+
+def contrast(
+    data: MixData,
+    channel: int,
+    geos: Floats,
+    dates: tuple[date, date, int],
+    spend_delta: float,
+    in_data: bool = False,
+) -> Contrast:
+    """Spend changed by `spend_delta` in the marked geos. `dates` is start, end and cooldown days."""
+    start, end, cooldown = dates
+    spend, exposure = data.spend[:, channel], data.exposure[:, channel]
+    during = geos[:, None] * share_of_weeks(data.weeks, start, end)
+    step = -spend_delta if in_data else spend_delta
+    if step < 0:
+        change = -_removed(spend, during, -step)
+    else:
+        usual = spend.sum(axis=1, keepdims=True)
+        weight = during * (usual if usual[geos].any() else data.size[:, None])
+        change = step * weight / weight.sum()
+
+    # Nothing precedes its cause, so a first week is read whole. A last week that is read in part
+    # stands for a week spent wholly at the rate of those days.
+    read = share_of_weeks(data.weeks, data.weeks[0].date(), end + timedelta(cooldown))
+    read[: np.flatnonzero(during.any(axis=0))[0]] = 0
+    other = (spend + change / np.where(read > 0, read, 1)).clip(0)
+    pair = exposure, data.exposure_for(channel, other)
+    changed, unchanged = pair if in_data else pair[::-1]
+    return Contrast(channel, changed, unchanged, geos[:, None] * read)
+
+
+def _removed(spend: Floats, during: Floats, amount: float) -> Floats:
+    """`amount` taken evenly from the test's days, and from the rest of their weeks if need be."""
+    factors = np.r_[0, 1 / np.unique(during[during > 0])[::-1]]
+    totals = [(spend * np.minimum(factor * during, 1)).sum() for factor in factors]
+    return spend * np.minimum(np.interp(amount, totals, factors) * during, 1)
+
+
+def place(test: LiftTest, where: str, data: MixData, geos: list[str], panel: PanelSpec) -> Measured:
+    """The test checked against the data. `geos` are the panel's, whatever the model's level."""
+    where = f"{where} ({test.id})"
+    if test.channel not in data.paid_names:
+        hint = suggest(test.channel, data.paid_names)
+        raise InputError(f'{where}: there is no paid channel "{test.channel}". {hint}')
+    channel, chosen = data.channels.index(test.channel), locate_geos(test.geo, geos, panel, where)
+    spend_delta = test.spend_delta * exchange_rate(test.currency, panel, where)
+    first, last = data.weeks[0].date(), data.weeks[-1].date() + timedelta(6)
+    if test.end < first or test.start > last:
+        raise InputError(f"{where}: its dates lie outside the model's weeks, {first} to {last}.")
+    if test.start < first or test.end + timedelta(test.cooldown_days) > last:
+        return Measured(test, spend_delta, reason=f"It reaches beyond the weeks {first} to {last}.")
+    if list(data.geos) != geos and not chosen.all():
+        return Measured(test, spend_delta, reason="It ran in some geos; the model is national.")
+    chosen = chosen if list(data.geos) == geos else np.ones(len(data.geos), bool)
+
+    touched = share_of_weeks(data.weeks, test.start, test.end) > 0
+    shown = data.spend[chosen, channel][:, touched].sum()
+    # Spend can only be taken away if the data shows it: a cut not in the data, or a rise that is.
+    possible = [
+        in_data
+        for in_data in (True, False)
+        if (spend_delta > 0) != in_data or abs(spend_delta) <= ROUNDING * shown
+    ]
+    if test.in_data is None and len(possible) > 1:
+        raise InputError(
+            f"{where}: add `in_data: true` if the exports already show this change in spend, or "
+            "`in_data: false` if they do not. Both are possible, and they give different answers."
+        )
+    in_data = possible[0] if test.in_data is None else test.in_data
+    if in_data not in possible:
+        raise InputError(
+            f"{where}: with `in_data: {str(in_data).lower()}` the exports must hold at least "
+            f"{abs(spend_delta):,.0f} of {test.channel} in those weeks, but they show {shown:,.0f}. "
+            "Check `spend_delta`, the dates and `in_data`."
+        )
+    dates = test.start, test.end, test.cooldown_days
+    return Measured(test, spend_delta, contrast(data, channel, chosen, dates, spend_delta, in_data))

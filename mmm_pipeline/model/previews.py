@@ -1,0 +1,60 @@
+"""What the priors say before any fitting, in business units."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mmm_pipeline.arrays import summary
+
+from .prior_draws import prior_draws, prior_predictive
+from .problem import Problem
+
+FORMAT_VERSION = 1
+
+
+def preview(problem: Problem) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+    """The tables `priors` and `prior_fan`, and the content of priors.json."""
+    data, beliefs = problem.data, problem.beliefs
+    draws, predictive = prior_draws(problem), prior_predictive(problem)
+    share = draws.share[:, data.paid]
+    roi = share * data.kpi.sum() / data.channel_spend[data.paid]
+    table = pd.DataFrame(
+        {"channel": data.paid_names, **_spread("roi", roi), **_spread("share", share)}
+    )
+    pooled = {"source": "pooled", "mu": np.log(roi).mean(axis=0), "sigma": np.log(roi).std(axis=0)}
+    table = table.assign(low=np.nan, high=np.nan, credibility=np.nan, coverage=np.nan, **pooled)
+    for name, stated in beliefs.roi.items():
+        table.loc[table["channel"] == name, list(asdict(stated))] = list(asdict(stated).values())
+
+    issues = list(beliefs.issues)
+    for measured in problem.tests:
+        test = measured.test
+        if measured.contrast and test.channel in beliefs.roi:
+            implied = measured.contrast.lift(predictive.response)
+            noise = np.random.default_rng(0).normal(0, test.standard_error, len(implied))
+            low, high = np.quantile(implied + noise, [0.05, 0.95])
+            if not low <= test.kpi_delta <= high:
+                issues.append(
+                    f"Lift test {test.id} disagrees with the belief about {test.channel}: it "
+                    f"measured {test.kpi_delta:,.0f}, and the belief expects {low:,.0f} to {high:,.0f}."
+                )
+    record = priors_record("warning", issues) | {
+        "roi": {name: asdict(stated) for name, stated in beliefs.roi.items()},
+        "baseline_share": beliefs.baseline and asdict(beliefs.baseline),
+        "baseline_preview": summary("share", draws.baseline_share),
+    }
+    fan = {"week": data.weeks, "observed": data.kpi.sum(axis=0), **_spread("kpi", predictive.kpi)}
+    return {"priors": table, "prior_fan": pd.DataFrame(fan)}, record
+
+
+def priors_record(severity: str, issues: list[str]) -> dict[str, Any]:
+    listed = [{"severity": severity, "message": message} for message in issues]
+    return {"format_version": FORMAT_VERSION, "issues": listed}
+
+
+def _spread(name: str, draws: np.ndarray) -> dict[str, np.ndarray]:
+    """Quantiles alone, because a wide prior's mean lies far out in its tail."""
+    values = np.quantile(draws, [0.05, 0.5, 0.95], axis=0)
+    return dict(zip((f"{name}_q05", f"{name}_median", f"{name}_q95"), values, strict=True))

@@ -1,0 +1,105 @@
+"""From a spec's sources to the weekly panel, its daily rows and its reconciliation."""
+
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+
+from mmm_pipeline.errors import InputError
+from mmm_pipeline.spec import CampaignImpactSpec, MixSpec, Spec
+
+from . import guards
+from .data_checks import data_checks
+from .geos import name_geos, share_out, with_population
+from .reconcile import reconciliation, restatements
+from .stage import Files, Stage
+from .window import find_window
+
+FACTS = """create temp table facts (
+    download integer, "column" text, role text, variable text, geo text,
+    first date, last date, total double, filled bigint, line integer)"""
+UNSTATED = """select avg(is_unstated::integer) from (
+    select bool_and(is_unstated) as is_unstated from filled where role = 'kpi' group by variable, geo, date)"""
+OLDEST_CLIENT = "v1.0.0"
+
+
+def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[str, pd.DataFrame]:
+    """The tables panel, daily, reconciliation and data_checks, also saved to `database`.
+
+    `files` gives what a glob matches, from the least recently saved.
+    """
+    # One thread adds in one order, so the same files give the same panel to the last bit.
+    with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as db:
+        db.execute(FACTS)
+        stage = Stage(db, spec.panel)
+        for number in sorted(range(len(spec.sources)), key=lambda n: not spec.sources[n].kpi):
+            stage.add_source(number, spec.sources[number], files(spec.sources[number].file))
+        guards.refuse_excess(db)
+        _load(db, downloads=_by_age(stage))
+        db.execute(_script("daily"))
+        guards.refuse_double_counting(db, stage)
+
+        window = find_window(db, spec.sources, stage.downloads, spec.panel)
+        _load(db, sources=window.sources, days=window.days)
+        guards.settle_geos(db, stage)
+        db.execute(_script("weekly"))
+        if not isinstance(spec, CampaignImpactSpec):  # It handles missing days by date.
+            guards.refuse_missing(db, stage, spec.sources, weeks_only=isinstance(spec, MixSpec))
+
+        panel = _without_reference_categories(db.sql("from weekly").df())
+        panel = name_geos(with_population(panel, spec.panel), stage.geo_names)
+        panel = share_out(panel, db, spec.sources)
+        daily = name_geos(db.sql(_script("daily_rows")).df(), stage.geo_names)
+        daily = daily[daily["variable"].isin(panel["variable"])]
+        notes = {"window": window.notes, "restatement": restatements(db), "cells": stage.notes}
+        tables = {
+            "panel": panel.sort_values(["role", "variable", "geo", "week"], ignore_index=True),
+            "daily": daily.sort_values(["role", "variable", "geo", "date"], ignore_index=True),
+            "reconciliation": reconciliation(db, stage.ledger),
+        }
+        if panel.empty:
+            raise InputError("No week is complete. Check the sources' dates.")
+        ((unstated,),) = db.sql(UNSTATED).fetchall()
+        tables["data_checks"] = data_checks(tables["panel"], notes, unstated)
+        if database:
+            _save(db, tables, database)
+    return tables
+
+
+def _by_age(stage: Stage) -> pd.DataFrame:
+    """The download that reaches the later date is the newer; if neither does, the later saved."""
+    table = pd.DataFrame(stage.downloads).drop(columns="campaigns")
+    table["age"] = table["last"].rank(method="first").astype(int)
+    return table.rename_axis("download").reset_index()
+
+
+def _load(db: duckdb.DuckDBPyConnection, **frames: pd.DataFrame) -> None:
+    for name, frame in frames.items():
+        days = {column: frame[column].dt.date for column in frame.select_dtypes("datetime")}
+        db.register(name, frame.assign(**days))
+
+
+def _script(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.sql").read_text("utf-8")
+
+
+def _without_reference_categories(panel: pd.DataFrame) -> pd.DataFrame:
+    """A text control's commonest category is what the others are compared with."""
+    flags = panel[(panel["role"] == "control") & panel["variable"].str.contains("=")]
+    weeks = flags.groupby("variable")["value"].sum()
+    commonest = weeks.groupby(lambda name: name.partition("=")[0]).idxmax()
+    return panel[~panel["variable"].isin(commonest)]
+
+
+def _save(db: duckdb.DuckDBPyConnection, tables: dict[str, pd.DataFrame], path: Path) -> None:
+    quoted = str(path).replace("'", "''")
+    try:
+        db.execute(f"attach '{quoted}' as saved (storage_version '{OLDEST_CLIENT}')")
+        for name, frame in tables.items():
+            days = [f"{column}::date as {column}" for column in frame.select_dtypes("datetime")]
+            replaced = f"replace ({', '.join(days)})" if days else ""
+            db.register("frame", frame)
+            db.execute(f"create table saved.{name} as select * {replaced} from frame")
+        db.execute("detach saved")
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise OSError(f"The panel could not be saved: {error}") from None

@@ -1,0 +1,115 @@
+"""What a panel refuses: gaps, unknown geos, and anything that would be counted twice."""
+
+import itertools
+from collections.abc import Sequence
+
+import duckdb
+
+from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.spec.sources import Source
+
+from .roles import NATIONAL
+from .stage import Stage
+
+MAX_SERIES_DAYS = 30_000_000
+
+
+def refuse_excess(db: duckdb.DuckDBPyConnection) -> None:
+    ((size,),) = db.sql(
+        "select count(distinct geo) * count(distinct variable) * (max(last) - min(first)) from facts"
+    ).fetchall()
+    if (size or 0) > MAX_SERIES_DAYS:
+        raise InputError(
+            f"Geos × variables × days is {size:,}, and the limit is {MAX_SERIES_DAYS:,}. Check that "
+            "`geo` and `channel` name the right columns."
+        )
+
+
+def refuse_double_counting(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
+    """Two sources may add up a channel, or a KPI that both name, and nothing else."""
+    clash = db.sql(
+        """select variable, date, min(download), max(download) from stated
+        where value is not null and (variable = 'kpi' or not is_flow)
+        group by role, variable, geo, date having count(*) > 1 order by date limit 1"""
+    ).fetchall()
+    for variable, day, *downloads in clash:
+        files = " and ".join(stage.downloads[number].file for number in downloads)
+        raise InputError(
+            f"{files} both give {variable} for {day}. Keep one; or, for parts of a KPI that add up, "
+            "write `kpi: {revenue: column}` with the same name in both."
+        )
+    replaced = db.sql("select distinct download from ranked where replaced").fetchall()
+    for (number,), other in itertools.product(replaced, stage.downloads):
+        old = stage.downloads[number]
+        overlap = other.source == old.source and other.first <= old.last and old.first <= other.last
+        if overlap and old.campaigns and other.campaigns and not old.campaigns & other.campaigns:
+            raise InputError(
+                f"{old.file} and {other.file} cover the same days but share no campaign, so it is "
+                "unclear whether one replaces the other. Give each its own source, or delete one."
+            )
+
+
+def settle_geos(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
+    """Make the `geos` table: the KPI's, which no other source may go beyond."""
+    found = db.sql(
+        """select geo, bool_or(role = 'kpi'), min(download), min(line) from stated
+        where value <> 0 or role = 'kpi' group by geo order by geo"""
+    ).fetchall()
+    known = [geo for geo, has_kpi, *_ in found if has_kpi]
+    if NATIONAL in known and len(known) > 1:
+        raise InputError(
+            "The KPI is given both nationally and by geo. Give every KPI source a `geo`, and leave "
+            "out national rows with `exclude`."
+        )
+    for geo, has_kpi, download, line in found if known != [NATIONAL] else ():
+        if not has_kpi and geo != NATIONAL:
+            name, names = stage.geo_names[geo], [stage.geo_names[key] for key in known]
+            raise InputError(
+                f'{stage.downloads[download].file}, line {line}: the KPI has no geo "{name}". '
+                f"{suggest(name, names)} Add it to `panel.geo_aliases` or `panel.exclude_geos`."
+            )
+    geos = sorted({NATIONAL, *(geo for geo, *_ in found)})
+    db.execute("create temp table geos as select unnest(?) as geo", [geos])
+
+
+def refuse_missing(
+    db: duckdb.DuckDBPyConnection, stage: Stage, sources: Sequence[Source], weeks_only: bool
+) -> None:
+    """A flow needs a value on every day, and a control at least one in every week."""
+    gaps = db.execute(
+        """with needed as (
+            select * from (select distinct role, variable, geo, is_flow from filled)
+            cross join (select date, in_weeks from days)
+            where role in ('kpi', 'spend', 'exposure', 'organic', 'control')
+                and if(is_flow, in_weeks or not ?, in_weeks)
+        ), lacking as (
+            select role, variable, geo, date from needed left join combined c using (role, variable, geo, date)
+            where c.value is null and (needed.is_flow or not exists (
+                from weekly w where (w.role, w.variable, w.geo) = (needed.role, needed.variable, needed.geo)
+                    and needed.date - w.week between 0 and 6))
+            union select role, variable, geo, date from filled semi join needed using (role, variable, geo, date)
+            where value is null and is_flow
+        )
+        select role, variable, geo, date, count(*) over (partition by role, variable) from lacking
+        order by role <> 'kpi', date, variable, geo limit 1""",
+        [weeks_only],
+    ).fetchall()
+    for role, variable, geo, day, days in gaps:
+        ((source, column, daily),) = db.execute(
+            """select source, "column", is_daily from stated where role = ? and variable = ?
+            order by date = ? and value is null desc, abs(date - ?) limit 1""",
+            [role, variable, day, day],
+        ).fetchall()
+        empty = db.execute(
+            """select download, line from stated
+            where (role, variable, geo, date) = (?, ?, ?, ?) and value is null""",
+            [role, variable, geo, day],
+        ).fetchall()
+        where = "".join(f"{stage.downloads[n].file}, line {line}" for n, line in empty[:1])
+        raise InputError(
+            f"{where or sources[source].file}: {column} is missing for "
+            f"{'' if daily else 'the period from '}{day}"
+            f"{'' if geo == NATIONAL else f' in {stage.geo_names[geo]}'}"
+            f"{f' ({days:,} days are missing in all)' if days > (1 if daily else 7) else ''}. "
+            "Fill it in, or set `missing: zero` on the source if there really was none."
+        )

@@ -1,0 +1,86 @@
+"""Which rows of a download a source keeps, and the channel and geo that each belongs to."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from mmm_pipeline.arrays import Floats
+from mmm_pipeline.exports.rows import Rows
+from mmm_pipeline.exports.totals import NO_LABEL
+from mmm_pipeline.spec.sources import Filter, PanelSpec, Source
+from mmm_pipeline.text import fold
+
+from .roles import NATIONAL
+
+
+def matches(part: Rows, rule: Filter) -> list[Floats]:
+    """For each column of a filter, which rows match one of its patterns."""
+    found = []
+    for column, patterns in rule.items():
+        either = "|".join(".*".join(map(re.escape, _tidy(p).split("*"))) for p in patterns)
+        test = re.compile(either, re.DOTALL).fullmatch
+        cells = part.label(column)
+        found.append(np.array([bool(test(_tidy(name))) for name in cells.categories])[cells.codes])
+    return found
+
+
+def selected(part: Rows, source: Source, panel: PanelSpec) -> Floats:
+    """The rows that the spec does not leave out."""
+    keep = np.ones(len(part.start), bool)
+    for rows in matches(part, source.where):
+        keep &= rows
+    for rows in matches(part, source.exclude):
+        keep &= ~rows
+    if source.geo and panel.exclude_geos:
+        keep &= ~geos(part, source, panel).isin([geo_key(g, panel) for g in panel.exclude_geos])
+    return keep
+
+
+def geo_key(name: str, panel: PanelSpec) -> str:
+    """What a geo is matched by: its name, or what that is an alias of, folded."""
+    aliases = {fold(other): fold(name) for other, name in panel.geo_aliases.items()}
+    key = re.sub(r"^(\d+)\.0$", r"\1", fold(name))
+    return aliases.get(key, key)
+
+
+def geos(part: Rows, source: Source, panel: PanelSpec) -> pd.Categorical:
+    """Each row's geo key."""
+    if not source.geo:
+        return constant(NATIONAL, len(part.start))
+    return renamed(part.label(source.geo), lambda name: geo_key(name, panel))
+
+
+def channels(part: Rows, source: Source, spending: Floats) -> pd.Categorical:
+    """Each row's channel, or an empty name. Every row marked as `spending` must have one."""
+    if source.channel:
+        names = renamed(part.label(source.channel), channel_name)
+        column, fix = source.channel, "Fill it in, or leave such rows out with `exclude`."
+    else:
+        codes = np.zeros(len(part.start), np.int16)
+        for code, rule in enumerate(source.channels.values(), start=1):
+            codes[(codes == 0) & np.logical_and.reduce(matches(part, rule))] = code
+        names = pd.Categorical.from_codes(codes, ["", *source.channels])
+        column = next((c for rule in source.channels.values() for c in rule), source.date)
+        fix = "Add a pattern for it to `channels`, or leave it out with `exclude`."
+    if (unmapped := spending & np.asarray(names == "")).any():
+        raise part.refuse(unmapped, column, f"has spend but belongs to no channel. {fix}")
+    return names
+
+
+def channel_name(label: str) -> str:
+    """A label in the form of a spec's keys: "Paid Search" becomes paid_search."""
+    return "" if label in NO_LABEL else "_".join(label.casefold().split())
+
+
+def constant(name: str, rows: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(rows, np.int8), [name])
+
+
+def renamed(cells: pd.Categorical, rename: Callable[[str], str]) -> pd.Categorical:
+    return pd.Categorical([rename(name) for name in cells.categories]).take(cells.codes)
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.casefold().split())

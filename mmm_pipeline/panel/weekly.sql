@@ -1,0 +1,39 @@
+-- Every series on every day of the window for which its source speaks, with the zeros it implies.
+create temp table filled as
+with series as (
+    select distinct s.source, s.role, s.variable, s.is_flow, g.geo
+    from stated s join geos g on (s.geo = 'national') = (g.geo = 'national')
+    where s.role in ('spend', 'exposure', 'organic') or s.geo = g.geo
+)
+select
+    x.source, x.role, x.variable, x.geo, x.is_flow, d.date,
+    s.value is null as is_unstated,
+    case
+        when s.value is not null then s.value
+        when x.role in ('mediator', 'population', 'value_per_unit') then null
+        when r.missing_is_zero then 0
+        -- A category that a download never mentions did not apply.
+        when x.role = 'control' and s.date is null and contains(x.variable, '=') then 0
+        when x.role in ('spend', 'exposure', 'organic') and s.date is null then 0
+        when r.outside_is_zero and s.date is null and x.role = 'control' then 0
+    end as value
+from series x
+join sources r using (source)
+join days d on r.outside_is_zero or r.is_sparse or d.date between r.first and r.last
+left join stated s using (source, role, variable, geo, date);
+
+create temp table combined as
+select
+    role, variable, geo, date, is_flow,
+    date - ((date - (select min(date) from days where in_weeks)) % 7 + 7)::integer % 7 as week,
+    if(is_flow, fsum(value order by source), avg(value order by source)) as value
+from filled
+group by role, variable, geo, date, is_flow;
+
+create temp table weekly as
+select
+    week, geo, role, variable,
+    if(is_flow, fsum(value order by date), avg(value order by date)) as value
+from combined semi join (select date from days where in_weeks) using (date)
+group by week, geo, role, variable, is_flow
+having count(value) = 7 or (count(value) > 0 and not is_flow);

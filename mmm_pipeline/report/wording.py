@@ -1,0 +1,80 @@
+"""Numbers and conclusions in words, for the report and the command line alike."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mmm_pipeline.store import Version
+
+VERDICTS = {
+    "pass": "It passed every check.",
+    "review": "Usable, but read the points to review first.",
+    "fail": "Do not act on these numbers.",
+}
+
+
+def number(value: Any, signed: bool = False) -> str:
+    """Three significant digits, with k, M or B for large amounts."""
+    if value is None or not math.isfinite(value):
+        return "–"
+    size = abs(float(f"{value:.3g}"))
+    unit, suffix = next(
+        pair
+        for pair in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (1, ""))
+        if size >= pair[0] or pair[0] == 1
+    )
+    digits = min(max(2 - math.floor(math.log10(size / unit)), 0), 6) if size else 0
+    return f"{value / unit:{'+' if signed and size else ''},.{digits}f}{suffix}"
+
+
+def interval(row: Any, name: str, signed: bool = False) -> str:
+    return f"{number(row[f'{name}_q05'], signed)} to {number(row[f'{name}_q95'], signed)}"
+
+
+def budget_advice(version: "Version") -> str:
+    plan, summary = version.table("budget_plan"), version.table("budget_summary").iloc[0]
+    spend = plan.groupby("channel")[["spend_today", "spend_planned"]].sum()
+    change = spend["spend_planned"] - spend["spend_today"]
+    change = change[change.abs() > 0.02 * spend["spend_today"]].sort_values(
+        key=abs, ascending=False
+    )
+    if (plan["change_pct"].abs() <= 2).all():
+        return "Keep today's plan: no move within the bounds is expected to do better."
+    moves = [f"{name} {number(amount, signed=True)}" for name, amount in change.head(6).items()]
+    moves += [f"{len(change) - 6} smaller moves"] * (len(change) > 6)
+    return (
+        f"{', '.join(moves) or 'Move money between geos'} over {summary['weeks']} weeks. The KPI "
+        f"changes by {number(summary['gain_mean'], True)} ({interval(summary, 'gain', True)}), and "
+        f"the chance of a gain is {min(summary['chance_of_gain'], 0.99):.0%}."
+    )
+
+
+def test_advice(version: "Version") -> str:
+    if not version.has_table("next_tests"):
+        return version.manifest.stages["lift_design"].skipped or ""
+    best = version.table("next_tests").iloc[0]
+    if best["net_value"] <= 0:
+        return "No test pays: none would improve the budget plan by more than it costs."
+    geos = best["geos"].split("|") if isinstance(best["geos"], str) else []
+    names = ", ".join(geos[:8]) + (f" and {len(geos) - 8} more" if len(geos) > 8 else "")
+    return (
+        f"{best['test'][0].upper()}{best['test'][1:]}{f' ({names})' if geos else ''}, a change in spend of "
+        f"{number(best['spend_delta'], True)}. It should narrow that ROI by {best['reduction_pct']:.0f}%, "
+        f"and is worth about {number(best['net_value'])} of the KPI after its cost."
+    )
+
+
+def effect_statement(version: "Version") -> str:
+    """The main result of a geo_lift or campaign_impact version."""
+    effects = version.table("impact")
+    row = effects[effects["quantity"].isin(["total", "mean"])].iloc[0]
+    what = "in total" if row["quantity"] == "total" else "per period"
+    clear = (
+        ""
+        if row["low"] > 0 or row["high"] < 0
+        else " The range holds zero, so there may be no effect."
+    )
+    return (
+        f"The effect is {number(row['estimate'], True)} {what} over {row['periods']} periods, with a "
+        f"{row['level']:.0%} range of {number(row['low'], True)} to {number(row['high'], True)}.{clear}"
+    )

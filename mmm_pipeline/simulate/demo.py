@@ -1,0 +1,158 @@
+"""The demo project: a simulated retailer's files, laid out as its platforms would download them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .variants import funnel, lead_account, two_products
+from .worlds import World, world
+
+SEED = 11
+REGIONS = (
+    "Ashby",
+    "Brayford",
+    "Carden",
+    "Dunmere",
+    "Eastholm",
+    "Farley",
+    "Glenrock",
+    "Harwick",
+    "Ivydale",
+    "Kestrel",
+)
+DARK_REGIONS, DARK_WEEKS, COOLDOWN_WEEKS = [1, 4, 7], slice(104, 112), 3
+WEEKDAY_SHARES = np.array([0.13, 0.125, 0.13, 0.14, 0.16, 0.18, 0.135])
+README = """\
+# Demo project
+
+Everything here is simulated: `mmm init --demo` writes it, and no real business is behind it.
+The files in `raw/` are laid out like downloads from ad platforms.
+
+| Model | Template | What it shows |
+|---|---|---|
+| `main` | `mmm` | Ten regions and four channels, with a belief and a lift test |
+| `tv_test` | `geo_lift` | The test in which TV went dark in three regions |
+| `funnel` | `mediated_mmm` | Site visits between spend and sales |
+| `products` | `multi_kpi_mmm` | Two product lines |
+| `bid_change` | `campaign_impact` | A change in bidding that cut the cost per lead by 4 |
+
+The true ROI behind `main` is {truth}.
+"""
+
+
+def demo_world() -> tuple[World, float, float]:
+    """The retailer, with the spend and the revenue that its TV test removed."""
+    usual = replace(world(SEED, weeks=130, geos=len(REGIONS), noise=0.015), geos=REGIONS)
+    usual.spend[0, :, DARK_WEEKS] = 1.2 * usual.spend[0].mean(axis=1, keepdims=True)
+    dark = replace(usual, spend=usual.spend.copy())
+    dark.spend[0, DARK_REGIONS, DARK_WEEKS] = 0
+    lost = (dark.kpi - usual.kpi)[:, : DARK_WEEKS.stop + COOLDOWN_WEEKS].sum()
+    return dark, (dark.spend - usual.spend).sum(), lost
+
+
+def demo_files() -> dict[str, str]:
+    """Each file's text, by its path in the data folder."""
+    shop, spend_delta, kpi_delta = demo_world()
+    rng, table = np.random.default_rng(SEED), shop.frame()
+    se = round(0.2 * abs(kpi_delta), -3)
+    blanks = {
+        "regions": ", ".join(REGIONS[g] for g in DARK_REGIONS),
+        "start": shop.weeks[DARK_WEEKS.start].date(),
+        "end": (shop.weeks[DARK_WEEKS.stop] - pd.Timedelta(days=1)).date(),
+        "cooldown": 7 * COOLDOWN_WEEKS,
+        "spend_delta": round(spend_delta),
+        "kpi_delta": int(round(kpi_delta + se * rng.standard_normal(), -3)),
+        "se": int(se),
+    }
+    models = {
+        f"models/{file.name}": file.read_text("utf-8") % blanks
+        for file in sorted(Path(__file__).with_name("demo_models").glob("*.yaml"))
+    }
+    leads = lead_account(SEED).set_axis(["Day", "Cost", "Conversions"], axis=1)
+    return models | {
+        "README.md": README.format(
+            truth=", ".join(f"{name} {roi:.2f}" for name, roi in shop.roi.items())
+        ),
+        "raw/shop_sales.csv": _shop(table, rng),
+        "raw/google_ads.csv": _google_ads(table),
+        "raw/meta_ads.csv": _meta(table),
+        "raw/tv_plan.csv": _tv_plan(table),
+        "raw/prices.csv": _csv(
+            table[["date", "geo", "control_price"]].set_axis(["Week", "Region", "Price"], axis=1)
+        ),
+        "raw/funnel.csv": _csv(funnel(SEED, every=2)[0]),
+        "raw/products.csv": _csv(two_products(SEED)[0]),
+        "raw/lead_campaign.csv": _csv(leads),
+    }
+
+
+def _csv(table: pd.DataFrame, **options: str) -> str:
+    return table.to_csv(index=False, float_format="%.2f", lineterminator="\n", **options)
+
+
+def _shop(table: pd.DataFrame, rng: np.random.Generator) -> str:
+    days = table.loc[table.index.repeat(7)]
+    shares = WEEKDAY_SHARES * rng.lognormal(0, 0.04, (len(table), 7))
+    columns = {
+        "Day": days["date"] + pd.to_timedelta(np.tile(np.arange(7), len(table)), "D"),
+        "Billing region": days["geo"],
+        "Net sales": days["kpi"] * (shares / shares.sum(axis=1, keepdims=True)).ravel(),
+    }
+    return _csv(pd.DataFrame(columns).sort_values(["Day", "Billing region"]))
+
+
+def _google_ads(table: pd.DataFrame) -> str:
+    """Title lines, campaigns to map, thousands separators, no rows without spend, and a total."""
+    campaigns = {
+        "Search - Brand": 0.3 * table["spend_search"],
+        "Search - Generic": 0.7 * table["spend_search"],
+    }
+    campaigns["Display - Prospecting"] = table["spend_display"]
+    rows = pd.concat(
+        pd.DataFrame(
+            {
+                "Week": table["date"].dt.date,
+                "Campaign": name,
+                "Region": table["geo"],
+                "Cost": cost.round(2),
+            }
+        )
+        for name, cost in campaigns.items()
+    )
+    rows = rows[rows["Cost"] > 0].sort_values(["Week", "Campaign", "Region"])
+    total = pd.DataFrame(
+        [{"Week": "Total: Account", "Campaign": " --", "Region": " --", "Cost": rows["Cost"].sum()}]
+    )
+    rows = pd.concat([rows, total]).assign(**{"Currency code": "EUR"})
+    rows["Cost"] = rows["Cost"].map("{:,.2f}".format)
+    first, last = table["date"].min(), table["date"].max() + pd.Timedelta(days=6)
+    dates = " - ".join(f"{day:%B} {day.day}, {day.year}" for day in (first, last))
+    return f'Campaign report (simulated)\n"{dates}"\n{_csv(rows)}'
+
+
+def _meta(table: pd.DataFrame) -> str:
+    """Ranges of dates, newest first, under a summary row."""
+    columns = {
+        "Reporting starts": table["date"],
+        "Reporting ends": table["date"] + pd.Timedelta(days=6),
+        "Campaign name": "Always on",
+        "Region": table["geo"].str.upper(),
+        "Amount spent (EUR)": table["spend_social"].round(2),
+    }
+    rows = pd.DataFrame(columns).sort_values(
+        ["Reporting starts", "Region"], ascending=[False, True]
+    )
+    whole = [rows.iloc[-1, 0], rows.iloc[0, 1], "", "", rows["Amount spent (EUR)"].sum()]
+    return _csv(pd.concat([pd.DataFrame([whole], columns=rows.columns), rows]))
+
+
+def _tv_plan(table: pd.DataFrame) -> str:
+    """An agency's sheet as a European spreadsheet saves it."""
+    rows = table[["date", "geo", "spend_tv"]].set_axis(
+        ["Week commencing", "Region", "Net cost"], axis=1
+    )
+    return "TV bookings (simulated);;\n;;\n" + _csv(
+        rows, sep=";", decimal=",", date_format="%d.%m.%Y"
+    )

@@ -1,0 +1,132 @@
+"""Questions about other budgets, later weeks and possible tests."""
+
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from .base import AnyCase, FilePattern, Names, Section
+
+Policy = Literal["supplied", "carry_last", "seasonal_naive", "zero"]
+
+
+class Scenario(Section):
+    multiply: dict[str, NonNegativeFloat] = Field(min_length=1)
+    """A factor per channel; `all` stands for every paid channel not named."""
+    start: date | None = None
+    """The first day of the change. Default: the window's."""
+    end: date | None = None
+    """The last day of the change. Default: the window's."""
+    geo: Names = ()
+    """The geos in which it applies. Default: all."""
+
+
+class ForecastSpec(Section):
+    weeks: int = Field(default=13, ge=1, le=104)
+    """How far to look ahead."""
+    policy: Annotated[Policy, AnyCase] = "seasonal_naive"
+    """How future spend and controls are filled in where `file` does not give them."""
+    file: FilePattern | None = None
+    """Planned values: `week`, `geo` for a geo model, and a column per channel or control."""
+
+
+class Bounds(Section):
+    min: NonNegativeFloat | None = None
+    """The least spend over the plan's weeks."""
+    max: NonNegativeFloat | None = None
+    """The most spend over the plan's weeks."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`")
+        return self
+
+
+class Group(Bounds):
+    channels: Names = Field(min_length=1)
+    """The channels whose spend is added up."""
+
+
+class BudgetSpec(Section):
+    weeks: int = Field(default=52, ge=4)
+    """Today's plan is the spend of this many latest weeks."""
+    total: PositiveFloat | None = None
+    """The budget. Default: today's."""
+    target_roi: PositiveFloat | None = None
+    """In place of `total`: get the most KPI while the media's ROI stays at or above this."""
+    target_marginal_roi: PositiveFloat | None = None
+    """In place of `total`: spend while the next unit returns at least this."""
+    max_change: float = Field(default=0.3, ge=0, le=9)
+    """How far a channel without bounds of its own may move, as a fraction."""
+    channels: dict[str, Bounds] = {}
+    """Bounds by channel."""
+    groups: dict[str, Group] = {}
+    """Bounds on sums of channels."""
+    geos: dict[str, Bounds] = {}
+    """Bounds by geo. They imply `by_geo`."""
+    by_geo: bool = False
+    """Also move money between geos."""
+    risk_aversion: float = Field(default=0, ge=0, le=10)
+    """Maximise the expected gain less this many of its standard deviations."""
+
+    @model_validator(mode="after")
+    def _one_goal(self) -> Self:
+        if (
+            sum(
+                goal is not None for goal in (self.total, self.target_roi, self.target_marginal_roi)
+            )
+            > 1
+        ):
+            raise ValueError("give only one of `total`, `target_roi` and `target_marginal_roi`")
+        return self
+
+
+class Candidate(Section):
+    """A possible test: a step in weekly spend, or a change with dates and geos."""
+
+    channel: str
+    """The channel to test."""
+    se: PositiveFloat
+    """The standard error that the test would reach, in units of the KPI."""
+    from_spend: NonNegativeFloat | None = None
+    """For a step: weekly spend before."""
+    to_spend: NonNegativeFloat | None = None
+    """For a step: weekly spend after."""
+    start: date | None = None
+    """For a dated test: its first day, after the data ends."""
+    end: date | None = None
+    """For a dated test: its last day."""
+    cooldown_days: int = Field(default=0, ge=0, le=365)
+    """For a dated test: days after `end` that are also measured."""
+    geo: Names = ()
+    """For a dated test: its geos. Default: all."""
+    spend_delta: float | None = None
+    """For a dated test: the change from usual spend, in total."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        step = [value is not None for value in (self.from_spend, self.to_spend)]
+        dated = [bool(value) for value in (self.start, self.end, self.spend_delta)]
+        if not ((all(step) and not any(dated)) or (all(dated) and not any(step))):
+            raise ValueError(
+                "give `from_spend` and `to_spend`, or `start`, `end` and `spend_delta`"
+            )
+        if (self.start and self.end and self.end < self.start) or (
+            all(step) and self.from_spend == self.to_spend
+        ):
+            raise ValueError("a test must end after it starts, and change spend")
+        return self
+
+
+class PlanningSpec(Section):
+    scenarios: dict[str, Scenario] = {}
+    """Named counterfactuals, tabulated on every refresh."""
+    forecast: ForecastSpec = ForecastSpec()
+    """The weeks after the data."""
+    budget: BudgetSpec = BudgetSpec()
+    """The budget plan."""
+    candidates: dict[str, Candidate] = {}
+    """Tests to compare, by name. Default: several for every channel."""
+    test_overhead: NonNegativeFloat = 0
+    """What running any test costs in fees and effort, in the currency of spend."""
