@@ -12,7 +12,7 @@ from mmm_pipeline.panel.geos import locate_geos
 from mmm_pipeline.spec import GeoLiftSpec
 
 from .effects import Effect, t_quantile
-from .gls import WITH_MEMORY, estimate
+from .gls import BETWEEN_GROUPS, estimate
 from .history import History
 from .readout import Measure, Readout, effect_row, placebo_dates, series_table, strength
 from .synthetic import BLOCKS, placebo_ratios, synthesise
@@ -154,7 +154,7 @@ def _tail_p(y: Floats, x: Floats, n_pre: int, last: int) -> Measure:
     """The p-value of an effect in the `last` periods alone."""
     series = np.array([np.ones(len(y)), x - x.mean(), y - y.mean()])[:, None]
     sums = (np.arange(n_pre, len(y)) >= len(y) - last)[None] * 1.0
-    found = estimate(series, np.arange(len(y)), n_pre, sums, WITH_MEMORY)
+    found = estimate(series, np.arange(len(y)), n_pre, sums, BETWEEN_GROUPS)
     effect = found.effect[0, 0]
     p_value = 2 * special.stdtr(found.freedom, -abs(effect) / found.scale[0, 0])
     return float(p_value), f"The last {last} periods show {effect:,.0f}."

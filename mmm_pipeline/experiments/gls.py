@@ -13,16 +13,23 @@ from scipy import linalg, special
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
 
-from .effects import Projection, t_quantile
+from .effects import Projection
 
 type Noises = tuple[tuple[float, float], ...]
 """Pairs of an autocorrelation and a random walk's step variance, relative to the AR(1)'s."""
 
 INDEPENDENT: Noises = ((0.0, 0.0),)
-WITH_MEMORY: Noises = (
-    *((rho, walk) for rho in (0.0, 0.4, 0.7) for walk in (0.0, 0.02, 0.15)),
-    (0.9, 0.0), (0.0, 1.0), (0.4, 1.0), (0.0, 100.0),
-)  # fmt: skip
+# Each grid is a prior. The gap between two groups of geos mostly returns to its level, while a
+# single series mostly wanders.
+BETWEEN_GROUPS: Noises = (
+    *((rho, 0.0) for rho in (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85)),
+    *((0.0, walk) for walk in (0.01, 0.1, 1.0, 100.0)),
+)
+OF_ONE_SERIES: Noises = (
+    (0.5, 0.0),
+    (0.5, 0.2),
+    *((0.0, walk) for walk in (0.05, 0.15, 0.4, 1.0, 3.0, 10.0, 20.0, 40.0, 80.0, 150.0, 300.0, 1e3, 1e4)),
+)
 
 
 class Estimate(NamedTuple):
@@ -32,7 +39,8 @@ class Estimate(NamedTuple):
     scale: Floats
     freedom: int
     """The effect is Student t with this scale and these degrees of freedom."""
-    noise_weights: Floats
+    parts: Floats
+    """The mixture that it approximates: weights, effects and scales, each by kind of noise."""
 
 
 @functools.lru_cache(maxsize=64)
@@ -77,8 +85,9 @@ def estimate(series: Floats, times: Floats, n_pre: int, sums: Floats, noises: No
         evidence.append(-log_det - 0.5 * freedom * np.log(squares))
     weights, means = special.softmax(evidence, axis=0)[..., None], np.array(effects)
     effect = (weights * means).sum(axis=0)
-    variance = (weights * (np.array(variances) + (means - effect) ** 2)).sum(axis=0)
-    return Estimate(effect, np.sqrt(variance), freedom, weights[..., 0])
+    # Averaging scales, not variances, comes closer to the mixture's own quantiles.
+    scale = (weights * np.sqrt(np.array(variances) + (means - effect) ** 2)).sum(axis=0)
+    return Estimate(effect, scale, freedom, np.array(np.broadcast_arrays(weights, means, np.sqrt(variances))))
 
 
 def project(y: Floats, regressors: Floats, n_pre: int, level: float, noises: Noises) -> Projection:
@@ -97,13 +106,24 @@ def project(y: Floats, regressors: Floats, n_pre: int, level: float, noises: Noi
     found = estimate(np.vstack([regressors, filled])[:, None], times, known, sums, noises)
     (gap, total), (gap_se, total_se) = found.effect.reshape(2, -1), found.scale.reshape(2, -1)
 
-    whitener = _factors(tuple(times - times[0]), known, noises[found.noise_weights.argmax()])[0]
+    whitener = _factors(tuple(times - times[0]), known, noises[found.parts[0, :, 0, 0].argmax()])[0]
     design, target = whitener @ regressors[:, :known].T, whitener @ filled[:known]
     residuals = target - design @ np.linalg.lstsq(design, target)[0]
-    margin = t_quantile(found.freedom, level) * total_se
+    bounds = _quantiles(found.parts[:, :, 0, len(later) :], found.freedom, level)
     expected = centre + filled[known:] - gap
-    bounds = total - margin, total + margin
     return Projection(expected, gap_se, total, total_se, *bounds, later.cumsum(), residuals[1:])
+
+
+def _quantiles(parts: Floats, freedom: int, level: float) -> tuple[Floats, Floats]:
+    """The central interval of mixtures of Student t, by bisection between those of their parts."""
+    (weights, centres, scales), chances = parts, np.c_[[(1 - level) / 2, (1 + level) / 2]]
+    own = centres + special.stdtrit(freedom, chances)[..., None] * scales
+    low, high = own.min(axis=1), own.max(axis=1)
+    for _ in range(20):
+        middle = (low + high) / 2
+        mass = (weights * special.stdtr(freedom, (middle[:, None] - centres) / (scales + 1e-300))).sum(axis=1)
+        low, high = np.where(mass < chances, middle, low), np.where(mass < chances, high, middle)
+    return low[0], high[1]
 
 
 def _independent(regressors: Floats, known: int) -> Floats:
@@ -112,5 +132,6 @@ def _independent(regressors: Floats, known: int) -> Floats:
     kept: list[int] = []
     for row in np.flatnonzero(sizes):
         trial = regressors[[*kept, row], :known] / sizes[[*kept, row], None]
-        kept += [row] * (np.linalg.matrix_rank(trial, 1e-7) > len(kept))
+        if np.linalg.matrix_rank(trial, 1e-7) > len(kept):
+            kept.append(row)
     return regressors[kept]

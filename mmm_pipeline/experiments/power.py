@@ -15,7 +15,7 @@ from mmm_pipeline.spec.experiments import GeoDesign
 from mmm_pipeline.spec.sources import PanelSpec
 
 from .effects import t_quantile
-from .gls import WITH_MEMORY, Estimate, Noises, estimate
+from .gls import BETWEEN_GROUPS, Estimate, Noises, estimate
 from .history import History
 from .markets import match_markets, stratified
 
@@ -27,7 +27,7 @@ MAX_DESIGNS = 2_000
 
 
 def pseudo_experiments(
-    y: Floats, x: Floats, n_pre: int, lengths: list[int], noises: Noises = WITH_MEMORY
+    y: Floats, x: Floats, n_pre: int, lengths: list[int], noises: Noises = BETWEEN_GROUPS
 ) -> Estimate:
     """TBR on the window that starts at each period, wrapping round, summed over each length."""
     times = np.arange(n_pre + max(lengths))

@@ -19,7 +19,8 @@ STATIONARY_P, SEASONAL_P = 0.05, 0.10
 
 def sarima(y: Floats, n_pre: int, level: float, controls: Floats, weekly: bool) -> Projection:
     before, exog = y[:n_pre], controls[np.ptp(controls[:, :n_pre], axis=1) > 0].T
-    differenced = int(adfuller(before[~np.isnan(before)], autolag="AIC")[1] >= STATIONARY_P)
+    unit_root = adfuller(before[~np.isnan(before)], autolag="AIC", result_object=True)
+    differenced = int(unit_root.pvalue >= STATIONARY_P)
     fitted = _fit(before, exog[:n_pre], differenced, weekly)
     if weekly and not fitted.pvalues[fitted.param_names.index("ar.S.L7")] < SEASONAL_P:
         fitted = _fit(before, exog[:n_pre], differenced, weekly=False)

@@ -9,7 +9,7 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec.experiments import SeriesMethod
 
 from .effects import Effect, Projection, check_design, check_method, checked, t_quantile
-from .gls import WITH_MEMORY, project
+from .gls import OF_ONE_SERIES, project
 
 MIN_PRE = 14
 ANCHOR = 7
@@ -76,7 +76,7 @@ def interrupted(
     weekdays = t % 7 == np.arange(1, 7 if weekly else 1)[:, None]
     centred = controls - controls[:, :n_pre].mean(axis=1, keepdims=True)
     return project(
-        y, np.vstack([np.ones(len(y)), t / n_pre, weekdays, centred]), n_pre, level, WITH_MEMORY
+        y, np.vstack([np.ones(len(y)), t / n_pre, weekdays, centred]), n_pre, level, OF_ONE_SERIES
     )
 
 

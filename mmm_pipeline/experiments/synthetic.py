@@ -9,10 +9,12 @@ from scipy import optimize
 from mmm_pipeline.arrays import Floats, evenly
 
 from .effects import Effect, Projection, check_design, checked
-from .gls import WITH_MEMORY, project
+from .gls import BETWEEN_GROUPS, OF_ONE_SERIES, project
 
 BLOCKS = 6
 MAX_PLACEBOS = 60
+NOISES = BETWEEN_GROUPS + OF_ONE_SERIES[2::2]
+"""A few treated geos drift from their controls more than half of all geos do."""
 
 
 def synthetic_control(treated: Any, donors: Any, n_pre: int, level: float = 0.9) -> Effect:
@@ -29,7 +31,7 @@ def synthesise(y: Floats, donors: Floats, n_pre: int, level: float) -> tuple[Pro
     # Weights overfit the periods that they were chosen on, so those are predicted from the others.
     for block in np.array_split(before, BLOCKS):
         synthetic[block] = _fit(y, donors, np.delete(before, block))[0][block]
-    gap = project(y - synthetic, np.ones((1, len(y))), n_pre, level, WITH_MEMORY)
+    gap = project(y - synthetic, np.ones((1, len(y))), n_pre, level, NOISES)
     return replace(gap, expected=gap.expected + synthetic[n_pre:]), weights
 
 

@@ -13,7 +13,7 @@ from .data_checks import data_checks
 from .geos import name_geos, share_out, with_population
 from .reconcile import reconciliation, restatements
 from .stage import Files, Stage
-from .window import find_window
+from .window import find_window, step_in_days
 
 FACTS = """create temp table facts (
     download integer, "column" text, role text, variable text, geo text,
@@ -34,12 +34,14 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         stage = Stage(db, spec.panel)
         for number in sorted(range(len(spec.sources)), key=lambda n: not spec.sources[n].kpi):
             stage.add_source(number, spec.sources[number], files(spec.sources[number].file))
-        guards.refuse_excess(db)
+        step = step_in_days(db, spec.panel)
+        db.execute(f"set variable step = {step}")
+        guards.refuse_excess(db, step)
         _load(db, downloads=_by_age(stage))
         db.execute(_script("daily"))
         guards.refuse_double_counting(db, stage)
 
-        window = find_window(db, spec.sources, stage.downloads, spec.panel)
+        window = find_window(db, spec.sources, stage.downloads, spec.panel, step)
         _load(db, sources=window.sources, days=window.days)
         guards.settle_geos(db, stage)
         db.execute(_script("weekly"))
@@ -60,7 +62,7 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         if panel.empty:
             raise InputError("No week is complete. Check the sources' dates.")
         ((unstated,),) = db.sql(UNSTATED).fetchall()
-        tables["data_checks"] = data_checks(tables["panel"], notes, unstated)
+        tables["data_checks"] = data_checks(tables["panel"], notes, unstated, isinstance(spec, MixSpec))
         if database:
             _save(db, tables, database)
     return tables

@@ -1,11 +1,12 @@
 -- Spread every period over its days. A flow is divided among them, and a level holds on each.
-create temp table spread as
+-- Where every row is a whole week, `step` is 7 and a week's first day stands for them all.
+create temp view spread as
 select
     d.source, f.download, d.age, f.column, f.role, f.variable, f.geo, f.line,
     f.first = f.last as is_daily,
     f.role in ('kpi', 'spend', 'exposure', 'organic') as is_flow,
-    if(is_flow, f.total / (f.last - f.first + 1), f.total / f.filled) as value,
-    f.first + unnest(range(f.last - f.first + 1))::integer as date
+    if(is_flow, f.total / ((f.last - f.first + 1) / getvariable('step')), f.total / f.filled) as value,
+    f.first + unnest(range(0, f.last - f.first + 1, getvariable('step')))::integer as date
 from facts f join downloads d using (download);
 
 -- For each day and geo of a source, the newest download that speaks for it replaces the others.

@@ -16,7 +16,7 @@ def national(panel: pd.DataFrame, role: str) -> pd.DataFrame:
     return panel[panel["role"] == role].groupby(["week", "variable"])["value"].sum().unstack()
 
 
-def data_checks(panel: pd.DataFrame, notes: dict[str, list[str]], unstated: float) -> pd.DataFrame:
+def data_checks(panel: pd.DataFrame, notes: dict[str, list[str]], unstated: float, for_mix: bool) -> pd.DataFrame:
     """One row per finding. `notes` are those made while the panel was built, by kind.
 
     `unstated` is the share of the KPI's days that no file gives.
@@ -30,7 +30,7 @@ def data_checks(panel: pd.DataFrame, notes: dict[str, list[str]], unstated: floa
             ("missing", None, unstated, f"The files omit {unstated:.1%} of the KPI's days.")
         )
     found += [*_kpi_outliers(national(panel, "kpi")), *_spend_outliers(spend)]
-    found += [*_flat(spend), *_collinear(spend)]
+    found += [*_flat(spend), *_collinear(spend)] if for_mix else []
     table = pd.DataFrame(found, columns=["check", "variable", "value", "message"])
     return table.astype({"check": "str", "variable": "str", "value": float, "message": "str"})
 

@@ -11,16 +11,16 @@ from mmm_pipeline.spec.sources import Source
 from .roles import NATIONAL
 from .stage import Stage
 
-MAX_SERIES_DAYS = 30_000_000
+MAX_SERIES_DAYS = 10_000_000
 
 
-def refuse_excess(db: duckdb.DuckDBPyConnection) -> None:
+def refuse_excess(db: duckdb.DuckDBPyConnection, step: int) -> None:
     ((size,),) = db.sql(
         "select count(distinct geo) * count(distinct variable) * (max(last) - min(first)) from facts"
     ).fetchall()
-    if (size or 0) > MAX_SERIES_DAYS:
+    if (size := (size or 0) // step) > MAX_SERIES_DAYS:
         raise InputError(
-            f"Geos × variables × days is {size:,}, and the limit is {MAX_SERIES_DAYS:,}. Check that "
+            f"Geos × variables × periods is {size:,}, and the limit is {MAX_SERIES_DAYS:,}. Check that "
             "`geo` and `channel` name the right columns."
         )
 
@@ -90,7 +90,7 @@ def refuse_missing(
             union select role, variable, geo, date from filled semi join needed using (role, variable, geo, date)
             where value is null and is_flow
         )
-        select role, variable, geo, date, count(*) over (partition by role, variable) from lacking
+        select role, variable, geo, date, count(*) over (partition by role, variable) * getvariable('step') from lacking
         order by role <> 'kpi', date, variable, geo limit 1""",
         [weeks_only],
     ).fetchall()

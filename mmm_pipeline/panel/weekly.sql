@@ -25,15 +25,15 @@ left join stated s using (source, role, variable, geo, date);
 create temp table combined as
 select
     role, variable, geo, date, is_flow,
-    date - ((date - (select min(date) from days where in_weeks)) % 7 + 7)::integer % 7 as week,
-    if(is_flow, fsum(value order by source), avg(value order by source)) as value
+    if(is_flow, fsum(value), avg(value)) as value
 from filled
 group by role, variable, geo, date, is_flow;
 
 create temp table weekly as
 select
     week, geo, role, variable,
-    if(is_flow, fsum(value order by date), avg(value order by date)) as value
-from combined semi join (select date from days where in_weeks) using (date)
+    if(is_flow, fsum(value), avg(value)) as value
+from combined join days using (date)
+where in_weeks
 group by week, geo, role, variable, is_flow
-having count(value) = 7 or (count(value) > 0 and not is_flow);
+having count(value) * getvariable('step') = 7 or (count(value) > 0 and not is_flow);

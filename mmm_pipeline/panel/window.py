@@ -19,7 +19,7 @@ class Window:
     sources: pd.DataFrame
     """Each source's first and last day, and how it treats what it does not state."""
     days: pd.DataFrame
-    """Each shared `date`, and whether it is `in_weeks`."""
+    """Each shared `date`, its `week`, and whether it is `in_weeks`."""
     notes: list[str]
 
 
@@ -28,6 +28,7 @@ def find_window(
     sources: Sequence[Source],
     downloads: list[Download],
     panel: PanelSpec,
+    step: int,
 ) -> Window:
     spans = (
         pd.DataFrame(downloads).groupby("source").agg(first=("first", "min"), last=("last", "max"))
@@ -56,7 +57,6 @@ def find_window(
             fix = "" if limiting[0].kpi else " If nothing ran beyond that, set `outside: zero`."
             notes.append(f"The window {verb} on {day:%Y-%m-%d}, as {limiting[0].file} does.{fix}")
 
-    dates = pd.date_range(first, last, unit="s")
     weekday = _week_start(db, panel)
     opening = first + (weekday - first.weekday()) % 7 * DAY
     closing = opening + (last + DAY - opening).days // 7 * 7 * DAY
@@ -67,8 +67,16 @@ def find_window(
         )
         raise InputError(f"The sources share no whole week in the window ({'; '.join(listed)}).")
     _refuse_gaps(db, sources, downloads, first, last)
-    days = pd.DataFrame({"date": dates.date, "in_weeks": (dates >= opening) & (dates < closing)})
+    dates = pd.date_range(opening if step > 1 else first, last, freq=f"{step}D", unit="s")
+    weeks = dates - (dates.weekday - weekday) % 7 * DAY
+    days = pd.DataFrame({"date": dates, "week": weeks, "in_weeks": (dates >= opening) & (dates < closing)})
     return Window(spans.reset_index(), days, notes)
+
+
+def step_in_days(db: duckdb.DuckDBPyConnection, panel: PanelSpec) -> int:
+    """7 if every row is one of the panel's weeks, so that nothing need be spread over days."""
+    aligned = "select bool_and(last - first = 6 and isodow(first) - 1 = ?) from facts"
+    return 7 if db.execute(aligned, [_week_start(db, panel)]).fetchall()[0][0] else 1
 
 
 def _week_start(db: duckdb.DuckDBPyConnection, panel: PanelSpec) -> int:
@@ -88,8 +96,8 @@ def _refuse_gaps(
     """Days between two downloads are unknown, unless the source often pauses for that long."""
     pauses = db.sql(
         """select source, max(pause) from (
-            select source, date - lag(date) over (partition by download order by date) - 1 as pause
-            from (select distinct source, download, date from spread))
+            select source, date - lag(date) over (partition by download order by date) - getvariable('step') as pause
+            from (select distinct source, download, date from ranked))
         group by source"""
     ).fetchall()
     for number, pause in pauses:

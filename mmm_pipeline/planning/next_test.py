@@ -14,6 +14,8 @@ from .optimise import best_spend, interpolate
 from .preposterior import narrowing, simulate_test
 
 TAILS = (0.1, 0.3)
+MATERIAL = 0.0005
+"""A test pays if it is worth this share of what paid media brings. Less is simulation noise."""
 
 
 def rank_tests(
@@ -56,6 +58,7 @@ def rank_tests(
             }
         )
     ranking = pd.DataFrame(rows).sort_values(["net_value", "information_gain"], ascending=False)
+    ranking["pays"] = ranking["net_value"] > MATERIAL * abs(payoffs.mean())
     ranking["rank"] = np.arange(1, len(ranking) + 1)
     ranking["information_rank"] = ranking["information_gain"].rank(method="first", ascending=False)
     return {"lift_design": pd.concat(designs, ignore_index=True), "next_tests": ranking}

@@ -53,7 +53,7 @@ def test_advice(version: "Version") -> str:
     if not version.has_table("next_tests"):
         return version.manifest.stages["lift_design"].skipped or ""
     best = version.table("next_tests").iloc[0]
-    if best["net_value"] <= 0:
+    if not best["pays"]:
         return "No test pays: none would improve the budget plan by more than it costs."
     geos = best["geos"].split("|") if isinstance(best["geos"], str) else []
     names = ", ".join(geos[:8]) + (f" and {len(geos) - 8} more" if len(geos) > 8 else "")
