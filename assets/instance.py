@@ -17,8 +17,8 @@ from .versioned import MODEL_VERSIONS
 DEFAULTS = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
-    # A fit uses every core that it can get, so refreshes take turns.
-    "concurrency": {"runs": {"tag_concurrency_limits": [{"key": "dagster/partition", "limit": 1}]}},
+    # A fit uses up to four cores, so runs queue rather than starve each other.
+    "concurrency": {"runs": {"max_concurrent_runs": max((os.cpu_count() or 1) // 4, 1)}},
     # Capturing output starts two processes per step, and the assets print nothing.
     "compute_logs": {
         "module": "dagster._core.storage.noop_compute_log_manager",

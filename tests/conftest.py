@@ -2,7 +2,12 @@ import os
 from pathlib import Path
 
 import pytest
+from helpers import BRIEF, mmm, problem_for, refreshed
 from hypothesis import settings
+
+from mmm_pipeline.model import fit
+from mmm_pipeline.simulate import world
+from mmm_pipeline.store import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -15,3 +20,28 @@ def reference_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("MMM_REFERENCE_DATA does not name a folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def national(tmp_path_factory):
+    """A simulated national business, its problem and its fit."""
+    business = world(3, noise=0.015)
+    problem = problem_for(tmp_path_factory.mktemp("national"), business.frame())
+    return business, problem, fit(problem)
+
+
+@pytest.fixture(scope="session")
+def regional(tmp_path_factory):
+    """The same for five geos, in one of which TV never ran."""
+    business = world(4, weeks=104, geos=5, channels=3, noise=0.02)
+    business.spend[0, 2] = 0
+    problem = problem_for(tmp_path_factory.mktemp("regional"), business.frame())
+    return business, problem, fit(problem, BRIEF)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo project, and its published main version."""
+    root = tmp_path_factory.mktemp("demo")
+    mmm(None, "init", root, "--demo")
+    return Project(root), refreshed(Project(root))

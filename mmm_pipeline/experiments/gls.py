@@ -28,7 +28,10 @@ BETWEEN_GROUPS: Noises = (
 OF_ONE_SERIES: Noises = (
     (0.5, 0.0),
     (0.5, 0.2),
-    *((0.0, walk) for walk in (0.05, 0.15, 0.4, 1.0, 3.0, 10.0, 20.0, 40.0, 80.0, 150.0, 300.0, 1e3, 1e4)),
+    *(
+        (0.0, walk)
+        for walk in (0.05, 0.15, 0.4, 1.0, 3.0, 10.0, 20.0, 40.0, 80.0, 150.0, 300.0, 1e3, 1e4)
+    ),
 )
 
 
@@ -87,7 +90,9 @@ def estimate(series: Floats, times: Floats, n_pre: int, sums: Floats, noises: No
     effect = (weights * means).sum(axis=0)
     # Averaging scales, not variances, comes closer to the mixture's own quantiles.
     scale = (weights * np.sqrt(np.array(variances) + (means - effect) ** 2)).sum(axis=0)
-    return Estimate(effect, scale, freedom, np.array(np.broadcast_arrays(weights, means, np.sqrt(variances))))
+    return Estimate(
+        effect, scale, freedom, np.array(np.broadcast_arrays(weights, means, np.sqrt(variances)))
+    )
 
 
 def project(y: Floats, regressors: Floats, n_pre: int, level: float, noises: Noises) -> Projection:
@@ -121,7 +126,9 @@ def _quantiles(parts: Floats, freedom: int, level: float) -> tuple[Floats, Float
     low, high = own.min(axis=1), own.max(axis=1)
     for _ in range(20):
         middle = (low + high) / 2
-        mass = (weights * special.stdtr(freedom, (middle[:, None] - centres) / (scales + 1e-300))).sum(axis=1)
+        mass = (
+            weights * special.stdtr(freedom, (middle[:, None] - centres) / (scales + 1e-300))
+        ).sum(axis=1)
         low, high = np.where(mass < chances, middle, low), np.where(mass < chances, high, middle)
     return low[0], high[1]
 

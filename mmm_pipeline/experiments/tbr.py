@@ -9,7 +9,7 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec.experiments import TbrMethod
 
 from .effects import Effect, Projection, check_design, check_method, checked, from_paths, t_quantile
-from .gls import INDEPENDENT, BETWEEN_GROUPS, project
+from .gls import BETWEEN_GROUPS, INDEPENDENT, project
 
 MIN_ORTHOGONAL_CORRELATION = 0.5
 BOOTSTRAPS = 2_000
@@ -33,7 +33,9 @@ def tbr(y: Floats, x: Floats, n_pre: int, level: float, method: str) -> Projecti
     if method == "orthogonal":
         return _orthogonal(y, x, n_pre, level)
     regressors = np.array([np.ones(len(x)), x - x[:n_pre].mean()])
-    return project(y, regressors, n_pre, level, BETWEEN_GROUPS if method == "robust" else INDEPENDENT)
+    return project(
+        y, regressors, n_pre, level, BETWEEN_GROUPS if method == "robust" else INDEPENDENT
+    )
 
 
 def correlation(y: Floats, x: Floats) -> float:

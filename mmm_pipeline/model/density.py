@@ -215,7 +215,7 @@ def log_density(point: Floats, k: Constants, gradient: Floats) -> float:
     geos, channels, _ = k.exposure.shape
     values, stretch, by_value = np.empty(len(point)), np.empty(len(point)), np.zeros(len(point))
     p, grad = name_parts(values, k), name_parts(by_value, k)
-    effects, by_effect = np.zeros(k.centring.shape), np.zeros(k.centring.shape)
+    effects, by_effect = np.zeros((geos, 2 * channels)), np.zeros((geos, 2 * channels))
     total = constrain(point, k.priors, values, stretch, gradient)
     total += pooled_prior(k, p, grad) + shape_prior(k, p, grad) + geo_effects(k, p, effects, grad)
 
@@ -251,7 +251,7 @@ def expand(point: Floats, k: Constants) -> tuple[Floats, Floats, Floats]:
     """A point's parameter values, its ceilings and half-saturations (2 × G × C) and its residual (G × T)."""
     values, scratch = np.empty(len(point)), np.zeros(len(point))
     constrain(point, k.priors, values, scratch, scratch)
-    p, effects = name_parts(values, k), np.zeros(k.centring.shape)
+    p, effects = name_parts(values, k), np.zeros((len(k.kpi), 2 * len(k.forms)))
     geo_effects(k, p, effects, name_parts(scratch, k))
     cap_steepness(p)
     m = _media(k, p, effects)

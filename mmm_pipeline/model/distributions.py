@@ -12,8 +12,8 @@ NORMAL, LOG_NORMAL, BETA, GAMMA, POOLED, RELATED = range(6)
 # A pooled channel has this chance of lying far below the others, so that pooling does not credit
 # one that does nothing. The drop and its spread are in logs.
 IDLE_CHANCE, IDLE_DROP, IDLE_SPREAD = 0.1, 2.75, 1.25
-# A Hill slope beyond 4 is a step, which can latch on to single weeks.
-MAX_STEEPNESS = 3.5
+# A Hill slope beyond about 4 is a step, which can latch on to single weeks.
+MAX_STEEPNESS = 4.0
 
 
 @jit

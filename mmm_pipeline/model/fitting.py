@@ -12,7 +12,8 @@ from mmm_pipeline.arrays import Floats, evenly
 from .baseline import Baseline, time_effects
 from .density import expand_all
 from .layout import Constants, Parameters, positions
-from .pilot import amplitudes, pilot, whitening
+from .mode import whitening
+from .pilot import amplitudes, pilot
 from .posterior import BaselineDraws, Fit
 from .problem import Problem, Tuning
 from .response import GEOMETRIC, HILL
@@ -58,7 +59,7 @@ def _sample(
     problem: Problem, constants: Constants, start: Floats, effort: Effort
 ) -> tuple[Chains, dict[str, Any]]:
     """Each further round doubles the draws, or starts afresh with smaller steps if need be."""
-    if problem.data.kpi.size > LARGE:
+    if large := problem.data.kpi.size > LARGE:
         effort = replace(effort, draws=effort.draws * 6 // 10, rounds=min(effort.rounds, 3))
     at, names = positions(constants), problem.data.channels
     watched = _watched(constants, at, names)
@@ -75,6 +76,7 @@ def _sample(
             tune=tune,
             draws=effort.draws * 2 ** max(attempt - 1, 0),
             target_accept=acceptance,
+            maxdepth=7 if large else 9,
             adaptation="low_rank" if len(start) < 100 else "diag",
         )
         runs.append(run)

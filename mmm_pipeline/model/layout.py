@@ -2,6 +2,7 @@
 
 Sizes are data, not types, so one compilation serves every model. G counts geos, C channels,
 T weeks, K controls that differ by geo, F free cells, R lift rows and N lift tests.
+E counts a geo's effects: one on each channel's size and, in smaller models, on its half-saturation.
 """
 
 from typing import NamedTuple
@@ -24,7 +25,7 @@ class Constants(NamedTuple):
     spectrum: Floats  # 2 × T: the wander's variance and the intercept's, in those coordinates
     forms: Floats  # C × 3: carry-over, saturation, maximum lag
     pooling: Floats  # C × 2: whether the ROI is pooled, and the log share of all spend
-    centring: Floats  # G × 2C: 0 samples a geo effect as a z-score, 1 as itself
+    centring: Floats  # G × E: 0 samples a geo effect as a z-score, 1 as itself
     free_cells: Floats  # F × 2: geo, week
     lift_index: Floats  # R × 3: test, geo, channel
     priors: Floats  # parameters × 4: family, two constants, unit
@@ -41,24 +42,26 @@ class Parameters(NamedTuple):
     pool: Floats  # mean and spread of the channels' log ROI
     noise: Floats  # G
     drift: Floats  # the wander's amplitude; with geos, also shared shocks' and shared wander's
-    geo_spread: Floats  # 2C, with geos
-    geo_effect: Floats  # G × 2C, with geos: on each channel's size, then on its half-saturation
+    geo_spread: Floats  # E, with geos
+    geo_effect: Floats  # G × E, with geos
     control: Floats  # G × K
     free: Floats  # F
     loading: Floats  # G or none: how strongly each series feels the shared shocks
 
 
 @jit
-def split(vector: Floats, geos: int, channels: int, controls: int, free: int) -> Parameters:
-    several = int(geos > 1)
+def name_parts(vector: Floats, constants: Constants) -> Parameters:
+    geos, channels, _ = constants.exposure.shape
+    controls, free = constants.controls.shape[1], len(constants.free_cells)
+    several, terms = int(geos > 1), constants.centring.shape[1]
     shapes = channels
     family = shapes + 4 * channels
     pool = family + 2
     noise = pool + 2
     drift = noise + geos
     spread = drift + 1 + 2 * several
-    effect = spread + several * 2 * channels
-    control = effect + several * geos * 2 * channels
+    effect = spread + several * terms
+    control = effect + several * geos * terms
     cells = control + geos * controls
     return Parameters(
         vector[:shapes],
@@ -68,17 +71,11 @@ def split(vector: Floats, geos: int, channels: int, controls: int, free: int) ->
         vector[noise:drift],
         vector[drift:spread],
         vector[spread:effect],
-        vector[effect:control].reshape(several * geos, 2 * channels),
+        vector[effect:control].reshape(several * geos, terms),
         vector[control:cells].reshape(geos, controls),
         vector[cells : cells + free],
         vector[cells + free :],
     )
-
-
-@jit
-def name_parts(vector: Floats, constants: Constants) -> Parameters:
-    geos, channels, _ = constants.exposure.shape
-    return split(vector, geos, channels, constants.controls.shape[1], len(constants.free_cells))
 
 
 def positions(constants: Constants) -> Parameters:

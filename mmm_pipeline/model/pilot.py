@@ -6,20 +6,21 @@ It chooses the kind of wander, finds freak weeks, and decides how geo effects ar
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, optimize, sparse
 
 from mmm_pipeline.arrays import Floats
 
 from .baseline import MIXES, Amplitudes, Baseline
-from .density import expand, expand_all, log_density
+from .density import expand, expand_all
 from .distributions import LOG_NORMAL, unconstrain
 from .layout import Constants, Parameters, positions
+from .mode import climb
 from .problem import Problem, Tuning
 
 FREAK_SDS = 3.5
 WAKE_WEEKS = 8
-MAX_WHITENED = 6_000
-STEP, FLATTEST, NEGLIGIBLE = 1e-5, 0.3, 0.02
+MAX_WITH_OWN_CURVES = 400
+"""Beyond this many geos × channels, geos share their half-saturation per head."""
+SPREAD_UPDATES = 4
 
 
 def amplitudes(values: Floats, at: Parameters) -> Amplitudes:
@@ -31,7 +32,8 @@ def amplitudes(values: Floats, at: Parameters) -> Amplitudes:
 
 def untuned(problem: Problem) -> Tuning:
     """The tuning before any look at the KPI's weeks."""
-    centring = np.zeros((len(problem.data.geos), 2 * len(problem.data.channels)))
+    geos, channels, _ = problem.data.exposure.shape
+    centring = np.zeros((geos, channels * (2 if geos * channels <= MAX_WITH_OWN_CURVES else 1)))
     return Tuning(MIXES[2], 0.3 * problem.kpi_sd, np.empty((0, 3)), centring)
 
 
@@ -41,7 +43,7 @@ def pilot(problem: Problem) -> tuple[Tuning, Floats]:
     wake = _wake_of_freak_spend(problem)
     tuning = replace(untuned(problem), free_cells=wake)
     constants = problem.constants(tuning)
-    point, _ = _climb(constants, _prior_medians(constants), 500)
+    point, _ = climb(constants, _prior_medians(constants), 500)
     # Twice, because one huge week inflates the noise and hides the next.
     for choices in (MIXES[2:3], MIXES):
         values, _, _ = expand(point, constants)
@@ -50,7 +52,7 @@ def pilot(problem: Problem) -> tuple[Tuning, Floats]:
         for mix in choices:
             trial = replace(tuning, mix=mix, noise=noise)
             baseline = problem.baseline(trial)
-            summit, height = _climb(problem.constants(trial, baseline), point, 150)
+            summit, height = climb(problem.constants(trial, baseline), point, 150)
             if (evidence := height + shape[0] * baseline.basis[2]) >= best:
                 best, chosen = evidence, (trial, baseline, summit)
         tuning, baseline, point = chosen
@@ -58,61 +60,16 @@ def pilot(problem: Problem) -> tuple[Tuning, Floats]:
         cells = _freak_cells(before, baseline, point, wake)
         tuning = replace(tuning, free_cells=cells)
         constants = problem.constants(tuning, baseline)
-        point, _ = _climb(constants, _carried_over(point, before, constants), 150)
-    if shape[0] > 1:
+        point, _ = climb(constants, _carried_over(point, before, constants), 150)
+    for _ in range(SPREAD_UPDATES if shape[0] > 1 else 0):
         tuning, point = _centred(problem, tuning, baseline, point)
+        point, _ = climb(problem.constants(tuning, baseline), point, 200)
     return tuning, point
 
 
 def _prior_medians(constants: Constants) -> Floats:
     family, log_median, _, _ = constants.priors.T
     return np.where(family == LOG_NORMAL, unconstrain(np.exp(log_median), constants.priors), 0)
-
-
-def _spreads(constants: Constants) -> Floats:
-    """The spreads between groups, which stay put in a search: their joint mode is at zero."""
-    at = positions(constants)
-    return np.r_[at.pool[1], at.geo_spread]
-
-
-def whitening(constants: Constants, start: Floats) -> tuple[Floats, sparse.csr_array]:
-    """The mode, and a matrix that makes the posterior around it nearly a standard normal.
-
-    It is the inverse Cholesky factor of the curvature. With each geo's own parameters first it is
-    almost sparse, so dropping its small entries makes it far cheaper than a dense mass matrix.
-    """
-    size = len(start)
-    if size > MAX_WHITENED:
-        return start, 0.1 * sparse.eye_array(size, format="csr")
-    mode, _ = _climb(constants, start, 1_000)
-    gradients = np.empty((size + 1, size))
-    for i, gradient in enumerate(gradients):
-        log_density(mode + STEP * (np.arange(size) == i), constants, gradient)
-    curvature = (gradients[-1] - gradients[:-1]) / STEP
-    held = _spreads(constants)
-    own = np.abs(curvature[held, held])
-    curvature[held], curvature[:, held] = 0, 0
-    curvature[held, held] = own
-    values, vectors = linalg.eigh((curvature + curvature.T)[::-1, ::-1] / 2)
-    upper = linalg.cholesky((vectors * np.abs(values).clip(FLATTEST)) @ vectors.T)
-    matrix = linalg.solve_triangular(upper, np.eye(size))[::-1, ::-1]
-    small = np.abs(matrix) < NEGLIGIBLE * np.diag(matrix)[:, None]
-    return mode, sparse.csr_array(np.where(small, 0, matrix))
-
-
-def _climb(constants: Constants, start: Floats, steps: int) -> tuple[Floats, float]:
-    """Towards the mode."""
-    held = _spreads(constants)
-
-    def downhill(point: Floats) -> tuple[float, Floats]:
-        gradient = np.empty(len(point))
-        height = log_density(point, constants, gradient)
-        gradient[held] = 0
-        return (-height, -gradient) if np.isfinite(height + gradient.sum()) else (1e30, 0 * point)
-
-    options = {"maxiter": steps, "ftol": 1e-9, "maxcor": 20}
-    found = optimize.minimize(downhill, start, jac=True, method="L-BFGS-B", options=options)
-    return found.x, -found.fun
 
 
 def _carried_over(point: Floats, before: Constants, after: Constants) -> Floats:
@@ -160,7 +117,7 @@ def _freak_cells(constants: Constants, baseline: Baseline, point: Floats, wake: 
 def _centred(
     problem: Problem, tuning: Tuning, baseline: Baseline, point: Floats
 ) -> tuple[Tuning, Floats]:
-    """Centre each geo effect as far as the data, rather than the prior, determines it."""
+    """Estimate the geos' spreads, and centre each effect as far as the data determines it."""
     constants = problem.constants(tuning, baseline)
     (values, by_geo, _), at = expand_all(point[None], constants), positions(constants)
     response, exposure = problem.response(values[:, at.shapes], by_geo), problem.data.exposure
@@ -172,6 +129,7 @@ def _centred(
         for factor in (1, 1.01)
     )
     sds = amplitudes(np.tile(values, (len(media), 1)), at)
+    sds = sds._replace(loading=0 * sds.loading)  # Each geo is judged on its own weeks.
 
     def overlap(one: Floats, other: Floats) -> Floats:
         return (baseline.solve(one, sds)[0] * other).sum(axis=2).T
@@ -179,9 +137,15 @@ def _centred(
     # Half-saturation is known only as far as its effect differs from one of size.
     bend, of_size = (nudged - media) / 0.01, overlap(media, media)
     of_half = overlap(bend, bend) - overlap(bend, media) ** 2 / (of_size + 1e-12)
-    values = values[0]
-    information = np.c_[of_size * 0.5, of_half.clip(0)] * values[at.geo_spread] ** 2
-    centring = information / (1 + information)
+    information = np.c_[of_size / 2, of_half.clip(0)][:, : len(at.geo_spread)]
+
+    # One EM step for each spread, held near its prior by a few imagined geos.
+    spread, prior = values[0, at.geo_spread], np.exp(constants.priors[at.geo_spread, 1])
+    effects = point[at.geo_effect] * spread ** (1 - tuning.centring)
+    squares = (effects**2 + 1 / (information + spread**-2)).sum(axis=0)
+    spread = values[0, at.geo_spread] = np.sqrt((squares + prior**2) / (len(effects) + 1))
+    centring = information * spread**2 / (1 + information * spread**2)
     point = point.copy()
-    point[at.geo_effect] *= values[at.geo_spread] ** centring
+    point[at.geo_spread] = unconstrain(values[0], constants.priors)[at.geo_spread]
+    point[at.geo_effect] = effects / spread ** (1 - centring)
     return replace(tuning, centring=centring), point

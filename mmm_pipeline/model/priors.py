@@ -25,9 +25,9 @@ class Priors:
     """Gamma: how far the peak of the effect moves from the week of the spend."""
     half: Pair = (0.5, 0.6)
     """Log-normal: half-saturation, relative to a busy week."""
-    steepness: Pair = (10.0, 11.5)
-    """Gamma: the Hill slope less 0.5."""
-    family: Pair = (0.8, 0.42)
+    steepness: Pair = (16.0, 12.4)
+    """Gamma: the Hill slope less 0.1."""
+    family: Pair = (0.8, 0.3)
     """The sd of the log factors that all channels share on delay and on steepness."""
     media_share: Pair = (0.25, 0.8)
     """Log-normal: the media's share of the KPI if every channel had the typical ROI."""

@@ -142,7 +142,7 @@ class Problem:
         rotation, spectrum, _ = (baseline or self.baseline(tuning)).basis
         geos, channels, _ = data.exposure.shape
         size = 5 * channels + 4 + geos + 1 + geos * (~shared).sum() + len(tuning.free_cells)
-        size += (geos > 1) * (2 + 2 * channels * (1 + geos)) + data.by_outcome * geos
+        size += (geos > 1) * (2 + tuning.centring.shape[1] * (1 + geos)) + data.by_outcome * geos
         rows, index, results = self._lift_arrays
         arrays = Constants(
             exposure=data.exposure / self.scale[..., None],
@@ -214,7 +214,7 @@ class Problem:
         table[at.pool[1]] = log_normal(*p.spread, 2.0)
         table[at.noise] = log_normal(sd * p.noise[0], p.noise[1], sd)
         table[at.drift] = GAMMA, 1, 1 / (p.wander * sd), 0.15 * sd
-        of_size, of_half = np.array_split(at.geo_spread, 2)
+        of_size, of_half = np.split(at.geo_spread, [len(data.channels)])
         table[of_size] = log_normal(*(p.outcome_spread if data.by_outcome else p.geo_spread))
         table[of_half] = log_normal(*p.geo_spread)
         table[at.geo_effect] = NORMAL, 0, 1, 1

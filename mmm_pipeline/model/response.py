@@ -18,7 +18,7 @@ HILL, LOGISTIC, MICHAELIS_MENTEN = range(3)
 CARRYOVERS = {"flexible": FLEXIBLE, "geometric": GEOMETRIC, "delayed": DELAYED, "weibull": WEIBULL}
 SATURATIONS = {"hill": HILL, "logistic": LOGISTIC, "michaelis_menten": MICHAELIS_MENTEN}
 LOG_3 = np.log(3.0)
-MIN_SLOPE = 0.5
+MIN_SLOPE = 0.1
 TINY = 1e-200
 
 

@@ -62,7 +62,9 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         if panel.empty:
             raise InputError("No week is complete. Check the sources' dates.")
         ((unstated,),) = db.sql(UNSTATED).fetchall()
-        tables["data_checks"] = data_checks(tables["panel"], notes, unstated, isinstance(spec, MixSpec))
+        tables["data_checks"] = data_checks(
+            tables["panel"], notes, unstated, isinstance(spec, MixSpec)
+        )
         if database:
             _save(db, tables, database)
     return tables

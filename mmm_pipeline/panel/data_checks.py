@@ -16,7 +16,9 @@ def national(panel: pd.DataFrame, role: str) -> pd.DataFrame:
     return panel[panel["role"] == role].groupby(["week", "variable"])["value"].sum().unstack()
 
 
-def data_checks(panel: pd.DataFrame, notes: dict[str, list[str]], unstated: float, for_mix: bool) -> pd.DataFrame:
+def data_checks(
+    panel: pd.DataFrame, notes: dict[str, list[str]], unstated: float, for_mix: bool
+) -> pd.DataFrame:
     """One row per finding. `notes` are those made while the panel was built, by kind.
 
     `unstated` is the share of the KPI's days that no file gives.

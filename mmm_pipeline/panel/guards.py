@@ -90,7 +90,8 @@ def refuse_missing(
             union select role, variable, geo, date from filled semi join needed using (role, variable, geo, date)
             where value is null and is_flow
         )
-        select role, variable, geo, date, count(*) over (partition by role, variable) * getvariable('step') from lacking
+        select role, variable, geo, date, count(*) over (partition by role, variable) * getvariable('step')
+        from lacking
         order by role <> 'kpi', date, variable, geo limit 1""",
         [weeks_only],
     ).fetchall()

@@ -69,7 +69,9 @@ def find_window(
     _refuse_gaps(db, sources, downloads, first, last)
     dates = pd.date_range(opening if step > 1 else first, last, freq=f"{step}D", unit="s")
     weeks = dates - (dates.weekday - weekday) % 7 * DAY
-    days = pd.DataFrame({"date": dates, "week": weeks, "in_weeks": (dates >= opening) & (dates < closing)})
+    days = pd.DataFrame(
+        {"date": dates, "week": weeks, "in_weeks": (dates >= opening) & (dates < closing)}
+    )
     return Window(spans.reset_index(), days, notes)
 
 
@@ -96,7 +98,8 @@ def _refuse_gaps(
     """Days between two downloads are unknown, unless the source often pauses for that long."""
     pauses = db.sql(
         """select source, max(pause) from (
-            select source, date - lag(date) over (partition by download order by date) - getvariable('step') as pause
+            select source,
+                date - lag(date) over (partition by download order by date) - getvariable('step') as pause
             from (select distinct source, download, date from ranked))
         group by source"""
     ).fetchall()

@@ -1,0 +1,50 @@
+template: mmm
+description: A simulated retailer with ten regions. No real business is behind these numbers.
+
+sources:
+  - file: raw/shop_sales*.csv       # A newer download replaces an older one on the same days.
+    date: Day
+    geo: Billing region
+    kpi: Net sales
+  - file: raw/google_ads*.csv
+    date: Week
+    geo: Region
+    spend: Cost
+    channels:                       # A campaign that matches no channel is an error.
+      search: {Campaign: "Search*"}
+      display: {Campaign: "Display*"}
+  - file: raw/meta_ads*.csv
+    date: Reporting starts
+    geo: Region
+    spend: {social: Amount spent}
+  - file: raw/tv_plan.csv
+    date: Week commencing
+    geo: Region
+    spend: {tv: Net cost}
+  - file: raw/prices.csv
+    date: Week
+    geo: Region
+    controls: {price: Price}
+
+calibration:
+  business_priors:
+    channels:
+      search: {roi: [1.0, 4.0], credibility: 0.8}
+  lift_tests:                       # `- geo_lift: tv_test` would read this test from the data.
+    - id: tv_dark
+      channel: tv
+      geo: [Brayford, Eastholm, Harwick]
+      start: 2024-12-30
+      end: 2025-02-23
+      cooldown_days: 21
+      spend_delta: -136355
+      kpi_delta: -323000
+      se: 65000
+      in_data: true
+
+planning:
+  scenarios:
+    no_tv: {multiply: {tv: 0}}
+    a_fifth_more: {multiply: {all: 1.2}}
+
+# refresh: {cron: "0 6 * * 1", timezone: Europe/Berlin}

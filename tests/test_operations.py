@@ -1,0 +1,164 @@
+"""Versions, the gate and drift, through the command line."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import mmm, refreshed, table_project
+
+from mmm_pipeline import InputError
+from mmm_pipeline.simulate import demo_files, world
+from mmm_pipeline.store import Project, Shelf, publishing, replacing
+
+FRAME = world(3, weeks=112, channels=2, noise=0.015).frame()
+STRICT = {"thresholds": {"mape": {"review": 1e-6, "fail": 2e-6}}}
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    project = table_project(tmp_path_factory.mktemp("first"), FRAME[:104])
+    refreshed(project)
+    return project
+
+
+@pytest.fixture
+def project(first, tmp_path):
+    """A project whose first version is live."""
+    shutil.copytree(first.root, tmp_path / "copy", symlinks=True)
+    return Project(tmp_path / "copy")
+
+
+def in_bi(project):
+    return {
+        v
+        for file in (project.data / "published/main").glob("*.parquet")
+        for v in pd.read_parquet(file)["model_version"]
+    }
+
+
+def test_the_demo_in_the_checkout_is_what_the_simulator_writes():
+    data = Path(__file__).parents[1] / "data"
+    assert all((data / name).read_text("utf-8") == text for name, text in demo_files().items())
+
+
+def test_the_demo_passes_and_exercises_every_mix_asset(demo):
+    project, version = demo
+    skipped = {name for name, stage in version.manifest.stages.items() if stage.skipped}
+    assert version.verdict == "pass" and skipped == {"drift"} and in_bi(project) == {version.name}
+    shown = mmm(project, "run").output
+    assert (
+        "is unchanged" in shown and "Verdict: pass" in shown and str(version.report_file) in shown
+    )
+
+
+def test_questions_are_answered_from_the_live_version(demo):
+    project, version = demo
+    assert "-100" not in mmm(project, "what-if", "tv=1.2", "search=0").output
+    assert version.name in mmm(project, "forecast", "--weeks", 4, "--policy", "zero").output
+    assert 'Did you mean "tv"' in mmm(project, "what-if", "tvv=1", code=2).output
+    assert "not a change" in mmm(project, "what-if", "tv=nan", code=2).output
+
+
+def test_a_failed_version_is_withheld_until_it_is_overridden(project):
+    good = project.latest("main")
+    table_project(project.root, FRAME[:104], scorecard=STRICT)
+    failed = refreshed(project, code=3)
+    assert failed.manifest.stages["posterior"].facts["reused_from"] == good.name
+    assert in_bi(project) == {good.name} and refreshed(project, code=3) == failed
+    assert "Give a reason" in mmm(project, "publish", failed.name, code=2).output
+    mmm(project, "publish", failed.name, "--reason", "agreed with finance")
+    assert (
+        in_bi(project) == {failed.name} and "agreed with finance" in mmm(project, "versions").output
+    )
+    history = project.data / "published/_history/main"
+    assert list(pd.read_parquet(history / "publications.parquet")["by_hand"]) == [False, True]
+    assert list(pd.read_parquet(history / "verdict_history.parquet")["verdict"])[1] == "fail"
+
+
+def test_a_rollback_holds_and_pruning_spares_the_live_version(project):
+    old = project.latest("main")
+    table_project(project.root, FRAME[:104], description="second")
+    second = refreshed(project)
+    mmm(project, "publish", old.name)
+    assert not json.loads(mmm(project, "run", "--json").stdout)["published"]
+    table_project(project.root, FRAME[:104], description="third")
+    third = refreshed(project, "--only", "panel")
+    assert second.name in mmm(project, "prune", "--keep", 0).output
+    assert project.versions() == [old, third] and in_bi(project) == {old.name}
+
+
+def test_a_full_disk_while_publishing_leaves_the_last_version_whole(project, monkeypatch):
+    old, copied, copy = project.latest("main"), [], shutil.copyfile
+    table_project(project.root, FRAME[:104], description="second")
+    new = refreshed(project, "--only", "report")
+
+    def fill_up(source, target):
+        copied.append(copy(source, target))
+        if len(copied) == 5:
+            raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(publishing.shutil, "copyfile", fill_up)
+        assert "No space left" in mmm(project, "run", code=1).output
+    assert in_bi(project) == {old.name} and not any(path.exists() for path in copied)
+    assert refreshed(project) == new and in_bi(project) == {new.name}
+
+
+def test_two_runs_at_once_agree(project):
+    table_project(project.root, FRAME[:105])
+    command = [Path(sys.executable).with_name("mmm"), "run", "--json", "--project", project.root]
+    runs = [
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        for _ in range(2)
+    ]
+    one, other = (json.loads(run.communicate()[0]) for run in runs)
+    assert one == other and in_bi(project) == {one["version"]}
+
+
+def test_drift_is_put_down_to_its_cause(project):
+    old, restated = project.latest("main"), FRAME.assign(spend_tv=FRAME["spend_tv"] * 2)
+    table_project(project.root, restated)
+    new = refreshed(project, "--only", "drift")
+    tv = new.table("drift").set_index("channel").loc["tv"]
+    assert tv["from_restated_history"] == pytest.approx(-tv["roi_before"] / 2, rel=0.15)
+    assert tv["from_changed_spec"] == 0 and tv.filter(like="from_").sum() == pytest.approx(
+        tv["change"]
+    )
+
+    belief = {"business_priors": {"channels": {"tv": {"roi": [0.1, 0.11]}}}}
+    table_project(project.root, FRAME[:104], calibration=belief)
+    tv = refreshed(project, "--only", "drift").table("drift").set_index("channel").loc["tv"]
+    assert tv["from_changed_spec"] == tv["change"] < 0
+    assert "Restated history" in mmm(project, "compare", old.name, new.name).output
+
+
+@pytest.mark.parametrize(
+    "name", ["../../etc", "main", "main-0123456789ab", "", "main-0123456789ab/.."]
+)
+def test_a_name_that_is_no_version_never_becomes_a_path(first, name):
+    with pytest.raises(InputError, match="There is no version"):
+        first.version(name)
+
+
+def test_a_later_format_is_refused(project):
+    version = Shelf(project, "main").live
+    version.write_json("manifest", version.read_json("manifest") | {"format_version": 99})
+    assert "later mmm-pipeline" in mmm(project, "versions", code=2).output
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(OSError, match="full"), replacing(tmp_path / "a") as draft:
+        draft.write_text("half")
+        raise OSError("full")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a", "old")]
+
+
+@pytest.mark.parametrize("module", ["mmm_pipeline.cli", "mmm_pipeline_assets.definitions"])
+def test_starting_up_imports_no_modelling_library(module):
+    script = f"import sys, {module}; print({{'pymc', 'numba', 'nutpie', 'matplotlib'}} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

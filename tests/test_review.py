@@ -1,0 +1,119 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import BRIEF, problem_for
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from mmm_pipeline import InputError
+from mmm_pipeline.errors import NotApplicable
+from mmm_pipeline.model import chance_of_negative, fit
+from mmm_pipeline.review import summarise, sweep_priors, sweep_structure, verdict
+from mmm_pipeline.review.scorecard import Catalogue
+from mmm_pipeline.review.sensitivity import CONFIGURATIONS
+from mmm_pipeline.review.validation import crps, held_out, leave_one_out, mape, scores
+from mmm_pipeline.simulate import world
+from mmm_pipeline.spec import MixSpec
+from mmm_pipeline.spec.common import Thresholds
+from mmm_pipeline.spec.mix import ReviewSpec
+
+
+@given(st.floats(-3, 3))
+def test_crps_matches_the_closed_form_for_a_normal(z):
+    draws = stats.norm.ppf((np.arange(4_000) + 0.5) / 4_000)[:, None]
+    exact = z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5
+    assert crps(np.array([z]), draws)[0] == pytest.approx(exact, abs=1e-3)
+
+
+def test_mape_survives_a_week_of_zero():
+    assert mape(np.array([0.0, 200]), np.array([1.0, 220])) == pytest.approx(0.1)
+
+
+def test_nothing_from_held_out_weeks_leaks_into_their_forecast(national):
+    problem, spec = national[1], ReviewSpec(folds=1)
+    kpi = problem.data.kpi.copy()
+    kpi[:, -13:] *= 3
+    honest, tampered = (
+        held_out(problem, spec),
+        held_out(replace(problem, data=replace(problem.data, kpi=kpi)), spec),
+    )
+    np.testing.assert_array_equal(honest["kpi_mean"], tampered["kpi_mean"])
+    assert scores(honest)["mape"] < scores(honest)["naive_mape"]
+    np.testing.assert_array_equal(honest["naive"], problem.data.kpi[0, -65:-52])
+
+
+def test_loo_is_near_the_entropy_of_the_true_noise(national):
+    business, problem, posterior = national
+    best = stats.norm(0, 0.015 * 1e6).entropy()
+    found = leave_one_out(problem, posterior)
+    assert -found["elpd_loo"] / len(business.weeks) == pytest.approx(best + 0.15, abs=0.2)
+    assert found["loo_unreliable_share"] < 0.05
+
+
+def test_reweighting_to_other_priors_agrees_with_refitting(national):
+    _, problem, posterior = national
+    runs = sweep_priors(problem, posterior)
+    assert runs["configuration"].nunique() == 14
+    for name in ("short_carryover", "late_saturation", "small_effects", "tight_controls"):
+        own = runs[runs["configuration"] == name]
+        refit = fit(
+            replace(problem, priors=replace(problem.priors, **CONFIGURATIONS[name][1])), BRIEF
+        ).roi
+        assert np.abs((own["roi_mean"] - refit.mean(axis=0)) / refit.std(axis=0)).max() < 0.35
+    average = (
+        summarise(runs, problem, posterior).query("channel.isna()").set_index(["level", "name"])
+    )
+    assert (
+        average.loc[("parameter", "noise"), "psi"]
+        < average.loc[("family", "transformation"), "psi"]
+    )
+    assert average.loc[("overall", "all"), "contraction"] > 0.8
+
+
+def test_the_structural_sweep_ranks_a_needed_control_above_its_absence(tmp_path):
+    frame = world(3, weeks=80, channels=2, noise=0.01).frame()
+    frame["kpi"] -= 1e5 * (frame["control_price"] - 20)
+    spec = MixSpec(sources=[{"file": "a", "date": "d", "kpi": "k"}], review={"folds": 1})
+    table = (
+        sweep_structure(problem_for(tmp_path, frame), spec)
+        .drop_duplicates("variant")
+        .set_index("variant")
+    )
+    assert table.loc["without controls", "rank"] == len(table)
+    assert table.loc["as specified", "plausible"] and not table.loc["without controls", "plausible"]
+
+
+def test_a_channel_that_lowers_the_kpi_is_noticed(tmp_path):
+    business = world(3, noise=0.015)
+    frame = business.frame().assign(kpi=business.kpi[0] - 2 * business.contributions()[0, 0])
+    problem = problem_for(tmp_path, frame)
+    *others, tv = chance_of_negative(problem, fit(problem, BRIEF))
+    assert tv > 0.95 > max(others)
+
+
+@pytest.mark.parametrize(
+    ("value", "override", "status"),
+    [
+        (1, {}, "pass"),
+        (1.5, {}, "review"),
+        (3, {}, "fail"),
+        (np.nan, {}, "fail"),
+        (3, {"fail": 9}, "review"),
+        (None, {}, "skipped"),
+    ],
+)
+def test_grading(value, override, status):
+    checks = Catalogue()
+
+    @checks.check(review=1, fail=2, good="Fine.", bad="Bad.", action="Act.")
+    def size(evidence):
+        if evidence is None:
+            raise NotApplicable("Nothing to measure.")
+        return evidence, ""
+
+    table = checks.grade(value, {"size": Thresholds(**override)})
+    assert (table["status"][0], verdict(table)) == (status, status.replace("skipped", "pass"))
+    with pytest.raises(InputError, match='Did you mean "size"'):
+        checks.grade(value, {"sise": Thresholds()})
