@@ -81,7 +81,8 @@ def new_files_sensor(project: Project) -> dg.SensorDefinition:
     )
     def new_files(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Refresh the models with `refresh.on_new_files`, once their files have stopped changing."""
-        before, after, requests, problems = json.loads(context.cursor or "{}"), {}, [], []
+        before, requests, problems = json.loads(context.cursor or "{}"), [], []
+        after: dict[str, tuple] = {}
         for model in project.models():
             settings = Refresh()
             try:

@@ -4,4 +4,5 @@ import dagster as dg
 
 from . import delivery, experiments, inputs, model, planning, review
 
-ASSETS = dg.load_assets_from_modules([inputs, experiments, model, review, planning, delivery])
+_FOUND = dg.load_assets_from_modules([inputs, experiments, model, review, planning, delivery])
+ASSETS = [asset for asset in _FOUND if isinstance(asset, dg.AssetsDefinition)]

@@ -12,9 +12,7 @@ from .versioned import CAUSE, MODEL_VERSIONS, ProjectResource
 
 def materialise(project: Project, version: Version, only: str | None) -> None:
     """Run every asset, or those up to `only`. A withheld version is a result, not an error."""
-    names = [
-        asset.key.to_user_string() for asset in ASSETS if isinstance(asset, dg.AssetsDefinition)
-    ]
+    names = [asset.key.to_user_string() for asset in ASSETS]
     if only and only not in names:
         raise InputError(f'There is no asset "{only}". {suggest(only, names)}')
     with open_instance(project) as instance:

@@ -35,7 +35,9 @@ def posterior(version: Version) -> Output:
         model.save_fit(model.fit(problem), version.posterior_file)
     found = model.load_fit(version.posterior_file).diagnostics
     facts = {key: found[key] for key in ("r_hat", "ess", "divergence_rate", "rounds", "problem")}
-    return Output(facts=facts | {"fingerprint": fingerprint, "reused_from": twin and twin.name})
+    return Output(
+        facts=facts | {"fingerprint": fingerprint, "reused_from": twin.name if twin else None}
+    )
 
 
 @versioned_asset("model", deps=[posterior], templates=MIX)

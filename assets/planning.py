@@ -1,6 +1,6 @@
 """What if, what next, and which test is worth its cost."""
 
-from mmm_pipeline import model, planning
+from mmm_pipeline import model, panel, planning
 from mmm_pipeline.errors import NotApplicable
 from mmm_pipeline.store import Version
 
@@ -54,7 +54,7 @@ def budget_plan(version: Version) -> Output:
 def lift_design(version: Version) -> Output:
     """How much each possible test would narrow ROI, and whether it would pay."""
     power = version.table("tbr_power") if version.has_table("tbr_power") else None
-    sizes = version.table("panel").query("role == 'kpi'").groupby("geo")["value"].sum()
+    sizes = panel.kpi_by_geo(version.table("panel"))
     tables = planning.rank_tests(
         model.load_fit(version.posterior_file), version.mix_spec, power, sizes
     )

@@ -247,5 +247,5 @@ def test_tests_come_from_a_table_as_a_spreadsheet_saves_it(tmp_path):
         (-3e3, -1e3),
     )
     (project.data / "raw/tests.csv").write_text(text.replace("28.04", "28.03"))
-    with pytest.raises(InputError, match=r"tests.csv, line 3: `end` is before"):
+    with pytest.raises(InputError, match=r"tests.csv, line 3: .*not a date on or after"):
         gather_tests(project.spec("main").calibration, project.files, {})

@@ -65,7 +65,9 @@ def test_the_sensor_waits_until_a_file_stops_growing(project):
         for days in (90, 95, None, None):
             if days:
                 lead_account(0, days).to_csv(project.data / "raw/a.csv", index=False)
-            context = dg.build_sensor_context(instance, cursor, definitions=definitions)
+            context = dg.build_sensor_context(
+                cursor=cursor, definitions=definitions, instance_ref=instance.get_ref()
+            )
             tick = definitions.resolve_sensor_def("new_files").evaluate_tick(context)
             cursor, requested = tick.cursor, [*requested, len(tick.run_requests)]
     assert requested == [0, 0, 1, 0]

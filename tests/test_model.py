@@ -59,9 +59,10 @@ def test_roi_is_recovered_and_sampling_meets_its_targets(national):
 
 def test_roi_by_geo_is_recovered_and_absent_where_nothing_ran(regional):
     business, _, posterior = regional
+    ran = [0, 1, 3, 4]
     table = roi_by_series(posterior).set_index(["channel", "geo"])
-    truth = business.contributions()[1].sum(axis=1) / business.spend[1].sum(axis=1)
-    assert np.abs(table.loc["search", "roi_mean"] / truth - 1).mean() < 0.25
+    truth = business.contributions()[0, ran].sum(axis=1) / business.spend[0, ran].sum(axis=1)
+    assert np.abs(table.loc["tv", "roi_mean"].iloc[ran] / truth - 1).mean() < 0.15
     assert table.loc[("tv", "geo_3"), "contribution"] == 0
 
 
@@ -106,7 +107,9 @@ def test_exposure_organic_channels_and_holidays(national, tmp_path):
     business, frame = national[0], national[0].frame()
     frame["seen"], frame["emails"] = 300 * frame["spend_tv"], frame.pop("spend_social") / 7
     frame["spend_tv"] = frame["spend_tv"].mean()
-    frame.loc[frame["date"].isin(["2023-07-03", "2024-07-01", "2025-06-30"]), "kpi"] += 2e5
+    frame.loc[
+        frame["date"].astype(str).isin(["2023-07-03", "2024-07-01", "2025-06-30"]), "kpi"
+    ] += 2e5
     source = {"exposure": {"tv": "seen"}, "organic": ["emails"]}
     posterior = fit(problem_for(tmp_path, frame, source, model={"holidays": "us"}), BRIEF)
     table = roi_table(posterior, 2.0).set_index("channel")

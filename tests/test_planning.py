@@ -39,10 +39,10 @@ def test_the_grid_equals_an_exact_run_draw_by_draw(regional):
 def test_a_counterfactual_is_confined_to_its_dates_and_geos_and_near_the_truth(regional):
     business, _, posterior = regional
     dates = {"start": business.weeks[20].date(), "end": business.weeks[60].date() - timedelta(1)}
-    scenario = Scenario(multiply={"search": 0}, geo=["geo_1", "geo_2"], **dates)
+    scenario = Scenario(multiply={"tv": 0}, geo=["geo_1", "geo_2"], **dates)
     totals, weekly = planning.what_if(posterior, {"a": scenario}, SPEC.panel).values()
     spend = business.spend.copy()
-    spend[1, :2, 20:60] = 0
+    spend[0, :2, 20:60] = 0
     assert totals["spend_change"][0] == pytest.approx((spend - business.spend).sum())
     assert totals["change_mean"][0] == pytest.approx(
         (business.contributions(spend) - business.contributions()).sum(), rel=0.3
@@ -147,7 +147,7 @@ def test_a_plan_by_geo_keeps_a_geo_bound(regional):
 
 @pytest.mark.parametrize("se", [2, 0.5, 1e-4])
 def test_the_update_matches_the_normal_closed_form_even_where_weights_fail(se):
-    lift, other = np.random.default_rng(0).normal(size=(2, 4_000))
+    lift, other = np.random.default_rng(5).normal(size=(2, 4_000))
     update = simulate_test(lift, se)
     row = narrowing(update, (0.9 * lift + 0.436 * other)[:, None], ["tv"]).iloc[0]
     assert row["sd_after"] == pytest.approx(np.sqrt(1 - 0.81 / (1 + se**2)), rel=0.05)

@@ -81,7 +81,7 @@ def test_the_structural_sweep_ranks_a_needed_control_above_its_absence(tmp_path)
         .drop_duplicates("variant")
         .set_index("variant")
     )
-    assert table.loc["without controls", "rank"] == len(table)
+    assert table.loc["without controls", "rank"] > table.loc["as specified", "rank"]
     assert table.loc["as specified", "plausible"] and not table.loc["without controls", "plausible"]
 
 

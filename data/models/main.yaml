@@ -30,17 +30,16 @@ calibration:
   business_priors:
     channels:
       search: {roi: [1.0, 4.0], credibility: 0.8}
-  lift_tests:                       # `- geo_lift: tv_test` would read this test from the data.
-    - id: tv_dark
-      channel: tv
-      geo: [Brayford, Eastholm, Harwick]
-      start: 2024-12-30
-      end: 2025-02-23
-      cooldown_days: 21
-      spend_delta: -136355
-      kpi_delta: -323000
-      se: 65000
-      in_data: true
+  lift_tests:
+    - geo_lift: tv_test             # Read from the sales data by that model.
+    - id: social_holdout            # A platform's own study, scaled up to all its spend.
+      channel: social
+      start: 2024-02-26
+      end: 2024-04-21
+      spend_delta: -202439
+      kpi_delta: -195000
+      se: 39000
+      in_data: false
 
 planning:
   scenarios:

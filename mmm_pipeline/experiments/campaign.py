@@ -40,13 +40,13 @@ def read_campaign(spec: CampaignImpactSpec, history: History) -> Readout:
     )
     if pattern == "weekly" and history.days > 1:
         raise InputError("change.pattern: a weekly pattern needs daily rows.")
-    angles = np.outer(np.arange(1, YEARLY_HARMONICS + 1), 2 * np.pi * dates.dayofyear / 365.25)
-    controls = [
+    angles = np.outer(np.arange(1, YEARLY_HARMONICS + 1), 2 * np.pi * dates.day_of_year / 365.25)
+    given = [
         history.table("control", name).mean(axis=1).to_numpy()[span]
         for name in history.names("control")
     ]
     controls = np.reshape(
-        [*controls, *([*np.sin(angles), *np.cos(angles)] * (pattern == "yearly"))], (-1, len(y))
+        [*given, *([*np.sin(angles), *np.cos(angles)] * (pattern == "yearly"))], (-1, len(y))
     )
     y = np.where(np.isnan(controls).any(axis=0), np.nan, y)
     controls = pd.DataFrame(controls).ffill(axis=1).bfill(axis=1).to_numpy(float)
@@ -70,7 +70,11 @@ def read_campaign(spec: CampaignImpactSpec, history: History) -> Readout:
     rows = [effect_row(change.method, name, e, level, count) for name, e in quantities.items()]
     rows.append(
         effect_row(
-            "before_after", "mean", Effect(naive, *[np.nan] * 3), level, int(projection.counts[-1])
+            "before_after",
+            "mean",
+            Effect(float(naive), *[np.nan] * 3),
+            level,
+            int(projection.counts[-1]),
         )
     )
 
@@ -81,7 +85,7 @@ def read_campaign(spec: CampaignImpactSpec, history: History) -> Readout:
         20,
         lambda cut, end: mean_effect(analyse(cut, end), end - cut),
     )
-    measured = np.flatnonzero(projection.counts) + 1
+    measured = (np.flatnonzero(projection.counts) + 1).tolist()
     windows = pd.DataFrame(
         [{"window": w, **vars(projection.effect(w, mean=True))} for w in measured]
     )

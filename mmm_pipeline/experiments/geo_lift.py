@@ -127,7 +127,7 @@ def _cost(
     test, channels = spec.test, history.names("spend")
     channel = test.channel or (channels[0] if len(channels) == 1 else None)
     if test.spend_delta:
-        return channel, Effect(*[test.spend_delta] * 3, 0.0)
+        return channel, Effect(test.spend_delta, test.spend_delta, test.spend_delta, 0.0)
     if not channels:
         return channel, None
     if channel not in channels:

@@ -137,7 +137,7 @@ def _independent(regressors: Floats, known: int) -> Floats:
     """Without the regressors that the earlier ones already span before the change."""
     sizes = np.linalg.norm(regressors[:, :known], axis=1)
     kept: list[int] = []
-    for row in np.flatnonzero(sizes):
+    for row in np.flatnonzero(sizes).tolist():
         trial = regressors[[*kept, row], :known] / sizes[[*kept, row], None]
         if np.linalg.matrix_rank(trial, 1e-7) > len(kept):
             kept.append(row)

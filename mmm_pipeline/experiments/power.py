@@ -72,7 +72,8 @@ def tbr_power(
     lengths = list(itertools.product(spec.test_weeks, spec.cooldown_weeks))
     if (count := len(pretests) * len(lengths) * len(spec.treated_share)) > MAX_DESIGNS:
         raise InputError(f"{where} asks for {count:,} designs, and the limit is {MAX_DESIGNS:,}.")
-    designs, curves = [], []
+    designs = []
+    curves: list[pd.DataFrame] = []
     for share, pretest in itertools.product(spec.treated_share, pretests):
         fitting = [pair for pair in lengths if (pretest + sum(pair)) * per_week <= len(values)]
         if not fitting or pretest * per_week < 4:

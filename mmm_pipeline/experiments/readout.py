@@ -62,7 +62,7 @@ def placebo_dates(
 ) -> tuple[pd.DataFrame, Measure]:
     """The same analysis at earlier dates, when nothing changed. `analyse` takes a start and a stop."""
     first, last = max(int(0.35 * n_pre), least), n_pre - length
-    cuts = (
+    cuts: Any = (
         np.linspace(first, last, int(np.clip(n_pre // 7, 3, 12))).astype(int)
         if last >= first
         else []

@@ -42,7 +42,7 @@ def placebo_ratios(y: Floats, donors: Floats, n_pre: int) -> tuple[float, dict[i
         gap = (target - _fit(target, _matched(target, others, n_pre), np.arange(n_pre))[0]) ** 2
         return float(np.sqrt(gap[n_pre:].mean() / max(gap[:n_pre].mean(), 1e-300)))
 
-    posing = evenly(donors.shape[1], MAX_PLACEBOS) if donors.shape[1] > 1 else []
+    posing = evenly(donors.shape[1], MAX_PLACEBOS if donors.shape[1] > 1 else 0)
     return ratio(y, donors), {g: ratio(donors[:, g], np.delete(donors, g, axis=1)) for g in posing}
 
 

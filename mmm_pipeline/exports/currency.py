@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
@@ -19,7 +20,7 @@ def meanings(mark: str) -> set[str]:
 def marks_used(part: Rows, column: str) -> dict[str, Floats]:
     """Each currency sign or code beside an amount that is not zero, and the rows that have it."""
     cells, nonzero = part.currencies[column], np.abs(np.asarray(part.values[column])) > 0
-    present = cells.categories[np.unique(cells.codes[nonzero])]
+    present = cells.categories[pd.unique(cells.codes[nonzero])]
     return {m: np.asarray(cells == m) & nonzero for m in present if m and m not in WORDS["dashes"]}
 
 

@@ -41,7 +41,7 @@ def _range(parts: list[str], day_first: bool) -> Period | None:
         return None
     end = last[1]
     for shared in ("", f" {end.year}", f" {end.year - 1}", f" {end:%b} {end.year}".lower()):
-        whole = shared or re.search(r"\d{4}|\d+\D+\d+\D+\d+", parts[0])
+        whole = shared or re.search(r"\d{4}|\d+\W+\w+\W+\d+", parts[0])
         first = _single(parts[0] + shared, day_first) if whole else None
         if first and first[0] <= end and not (shared and first[0] != first[1] and last[0] == end):
             return first[0], end

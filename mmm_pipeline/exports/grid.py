@@ -76,6 +76,7 @@ def load_grids(path: Path, name: str, sheet: str | None = None) -> list[Grid]:
         grids = [_parquet(path, name) if suffix == ".parquet" else _delimited(path, name)]
     if not (grids := [grid for grid in grids if grid.filled.any()]):
         raise InputError(f"{name} is empty. Download it again.")
+    pa.default_memory_pool().release_unused()
     return grids
 
 

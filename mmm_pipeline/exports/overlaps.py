@@ -1,5 +1,7 @@
 """Refusing a file that holds the same thing twice."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,7 @@ from mmm_pipeline.text import fold
 from .rows import Request, Rows
 from .vocabulary import header_is
 
+DAY_BITS = np.uint64(16)
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -23,22 +26,23 @@ def check_overlaps(parts: list[Rows], request: Request) -> None:
         shared = {header for header in shared if not header_is("status", header)}
     live = [_has_values(part) for part in parts]
     keys = np.concatenate([_keys(p, shared, request)[k] for p, k in zip(parts, live, strict=True)])
-    start, end, lines, owner = (
-        np.concatenate([column(p, n)[k] for n, (p, k) in enumerate(zip(parts, live, strict=True))])
-        for column in (
-            lambda p, n: p.start.astype(np.int32),
-            lambda p, n: p.end.astype(np.int32),
-            lambda p, n: p.lines,
-            lambda p, n: np.full(len(p.start), n, np.int16),
-        )
-    )
+
+    def of_live(columns: Iterable[Floats]) -> Floats:
+        return np.concatenate([c[k].astype(np.int32) for c, k in zip(columns, live, strict=True)])
+
     # With the day in its low bits, one sort orders the rows by key and then by date.
-    keys = keys << np.uint64(17) | start.astype(np.uint64)
-    order = np.argsort(keys)
-    same = np.diff(keys[order] >> np.uint64(17)) == 0
-    if (clash := same & (start[order][1:] <= end[order][:-1])).any():
+    start = of_live(part.start for part in parts)
+    keys <<= DAY_BITS
+    keys |= start.view(np.uint32)
+    order = np.argsort(keys).astype(np.int32)
+    keys.sort()
+    keys >>= DAY_BITS
+    ends = of_live(part.end for part in parts)[order[:-1]]
+    if (clash := (keys[1:] == keys[:-1]) & (start[order[1:]] <= ends)).any():
         pairs = np.sort([order[:-1][clash], order[1:][clash]], axis=0)
         first, second = pairs[:, pairs[1].argmin()]
+        lines = of_live(part.lines for part in parts)
+        owner = np.repeat(np.arange(len(parts)), [rows.sum() for rows in live])
         one, other = parts[owner[first]], parts[owner[second]]
         row = int(np.searchsorted(other.lines, lines[second]))
         named = [cells[row] for cells in other.labels.values() if cells[row]][:3]
@@ -70,5 +74,6 @@ def _keys(part: Rows, shared: set[str], request: Request) -> Floats:
             columns.append((cells.categories, cells.codes))
     keys = np.zeros(len(part.start), np.uint64)
     for texts, codes in columns:
-        keys = keys * MIXER + pd.util.hash_array(texts.to_numpy(object), categorize=False)[codes]
+        keys *= MIXER
+        keys += pd.util.hash_array(texts.to_numpy(object), categorize=False)[codes]
     return keys

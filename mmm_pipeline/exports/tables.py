@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, suggest
@@ -62,7 +63,9 @@ class Table:
     def column(self, index: int) -> pd.Categorical:
         if index not in self._columns:
             cells = self.grid.cells[index][self.rows].to_pandas().array
-            used = np.bincount(cells.codes, minlength=len(cells.categories)) > 0
+            pa.default_memory_pool().release_unused()
+            used = np.zeros(len(cells.categories), bool)
+            used[cells.codes] = True
             codes = (used.cumsum() - 1).astype(cells.codes.dtype)[cells.codes]
             self._columns[index] = pd.Categorical.from_codes(codes, cells.categories[used])
         return self._columns[index]
@@ -118,7 +121,7 @@ def likeliest_table(grids: Sequence[Grid]) -> Table:
     tables = [
         Table(grid, top, len(grid.lines))
         for grid in grids
-        for top in worded_rows(grid)[:200]
+        for top in worded_rows(grid)[:200].tolist()
         if not any(re.match(DATA_LIKE, cell) for cell in grid.row(top)[:2])
     ]
     if not tables:
@@ -137,7 +140,7 @@ def find_tables(grids: Sequence[Grid], key: str, columns: Sequence[str]) -> list
     spelled = r"[\W_]*".join(["^", *(re.escape(letter) for letter in _loose(key)), r"(\(.*\))?$"])
     keyed: list[Table] = []
     for grid in grids:
-        tops = np.flatnonzero(grid.count(spelled))
+        tops = np.flatnonzero(grid.count(spelled)).tolist()
         if len(tops) > MAX_TABLES:
             raise InputError(
                 f"{grid.name} repeats its header over {MAX_TABLES:,} times, the limit."

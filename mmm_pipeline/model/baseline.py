@@ -53,7 +53,7 @@ class Parts(NamedTuple):
 
 def fourier_modes(weeks: pd.DatetimeIndex) -> Floats:
     """Sines and then cosines of the year, as modes × weeks, in pymc-marketing's order."""
-    angle = np.arange(1, HARMONICS + 1)[:, None] * 2 * np.pi * weeks.dayofyear.to_numpy() / 365.25
+    angle = np.arange(1, HARMONICS + 1)[:, None] * 2 * np.pi * weeks.day_of_year.to_numpy() / 365.25
     return np.vstack([np.sin(angle), np.cos(angle)])
 
 

@@ -14,6 +14,7 @@ from .distributions import (
     pooled_prior,
     pull_back_geo_effects,
     shape_prior,
+    unshear,
 )
 from .jit import jit
 from .layout import Constants, Parameters, name_parts
@@ -238,6 +239,7 @@ def log_density(point: Floats, k: Constants, gradient: Floats) -> float:
         grad.free[i] = by_fit[int(k.free_cells[i, 0]), int(k.free_cells[i, 1])]
     for i in range(len(point)):
         gradient[i] += by_value[i] * stretch[i]
+    unshear(k.priors, stretch, gradient)
     return total
 
 

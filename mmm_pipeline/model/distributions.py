@@ -23,11 +23,15 @@ def constrain(
     """Fill `values`, their derivatives `stretch`, and the gradient of the log prior it returns.
 
     Positive parameters use a softplus, not an exponential, whose steep side forces small steps.
+    A beta's log odds are its coordinate less `unit` times the next parameter: the data fixes a
+    mix of decay and delay, and this makes that mix a coordinate. `unshear` completes the gradient.
     Normalising constants are left out.
     """
     total = 0.0
-    for i in range(len(point)):
+    for i in range(len(point) - 1, -1, -1):
         u, (family, a, b, unit) = point[i], priors[i]
+        if family == BETA:
+            u -= unit * values[i + 1]
         if family == NORMAL:
             values[i], stretch[i], grad[i] = a + b * u, b, -u
             total -= 0.5 * u * u
@@ -52,6 +56,13 @@ def constrain(
         total += density - log_value + u - softplus
         grad[i] = (by_log - 1.0) * sigmoid / softplus + 1.0 - sigmoid
     return total
+
+
+@jit
+def unshear(priors: Floats, stretch: Floats, grad: Floats) -> None:
+    for i in range(len(grad)):
+        if priors[i, 0] == BETA:
+            grad[i + 1] -= priors[i, 3] * stretch[i + 1] * grad[i]
 
 
 @jit
@@ -145,5 +156,5 @@ def unconstrain(values: Floats, priors: Floats) -> Floats:
     with np.errstate(all="ignore"):
         scaled = np.maximum(values / unit, 1e-100)
         positive = scaled + np.log(-np.expm1(-scaled))
-        odds = np.log(values / (1 - values)).clip(-30, 30)
+        odds = np.log(values / (1 - values)).clip(-30, 30) + unit * np.roll(values, -1, axis=-1)
         return np.select([family == NORMAL, family == BETA], [(values - a) / b, odds], positive)

@@ -103,7 +103,7 @@ def _watched(constants: Constants, at: Parameters, channels: tuple[str, ...]) ->
 
 
 def _diagnose(chains: Chains, at: Parameters, watched: dict[str, int]) -> dict[str, Any]:
-    """Both measures use ranks, so they are the same for a coordinate as for its parameter."""
+    """Both measures use ranks, so they are the same for an ROI's coordinate as for the ROI."""
     points, names = chains.points[:, :, list(watched.values())], list(watched)
     ess = array_stats.ess(points, chain_axis=0, draw_axis=1)
     r_hat = array_stats.rhat(points, chain_axis=0, draw_axis=1)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, suggest
-from mmm_pipeline.panel.geos import geo_sizes
+from mmm_pipeline.panel.geos import geo_sizes, kpi_by_geo
 from mmm_pipeline.panel.roles import MEDIA, NATIONAL
 from mmm_pipeline.spec import MixSpec
 
@@ -115,7 +115,7 @@ def _is_geo_model(panel: pd.DataFrame, spec: MixSpec) -> bool:
 
 def _nationwide(panel: pd.DataFrame) -> pd.DataFrame:
     """Flows summed over geos, and levels averaged with the geos' KPI as weights."""
-    sizes = panel[panel["role"] == "kpi"].groupby("geo")["value"].sum().clip(lower=1e-12)
+    sizes = kpi_by_geo(panel).clip(lower=1e-12)
     is_flow = panel["role"].isin(["kpi", *MEDIA])
     weight = panel["geo"].map(sizes).fillna(1.0).mask(is_flow, 1.0)
     keys = [panel[key] for key in ("week", "role", "variable")]

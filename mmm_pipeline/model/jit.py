@@ -9,18 +9,19 @@ import numba
 import platformdirs
 
 # Reordering sums lets loops use vector instructions. Infinities and NaN keep their meaning.
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "cache": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
 }
+_CONFIG: Any = numba.config  # Its settings are made at import, so a type checker cannot see them.
 
 
 def _cache_folder() -> str:
     """Numba notices an edit only in a function's own file, so the folder is named for them all."""
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
     digest = hashlib.sha256(b"".join(s for s in sources if b"from .jit import" in s)).hexdigest()
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("mmm-pipeline")
+    root = _CONFIG.CACHE_DIR or platformdirs.user_cache_dir("mmm-pipeline")
     return str(Path(root) / digest[:16])
 
 
@@ -28,11 +29,11 @@ _CACHE = _cache_folder()
 
 
 def _cached(decorator: Callable[[Any], Any], function: Any) -> Any:
-    users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+    users_own, _CONFIG.CACHE_DIR = _CONFIG.CACHE_DIR, _CACHE
     try:
         return decorator(function)
     finally:
-        numba.config.CACHE_DIR = users_own
+        _CONFIG.CACHE_DIR = users_own
 
 
 def jit(function: Callable[..., Any]) -> Any:

@@ -3,7 +3,7 @@
 Calibration and test design both describe a test as a Contrast.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -96,6 +96,32 @@ def contrast(
     return Contrast(channel, changed, unchanged, geos[:, None] * read)
 
 
+def contrast_in_geos(
+    data: MixData, channel: int, sizes: pd.Series, chosen: Floats, dates: tuple[date, date, int],
+    spend_delta: float, in_data: bool = False,
+) -> Contrast:  # fmt: skip
+    """`contrast` for some of the panel's geos, whose KPI is in `sizes`, at any level of model.
+
+    A national model takes those geos for a small copy of the nation.
+    """
+    everywhere = np.ones(len(data.geos), bool)
+    if chosen.all() or list(data.geos) == list(sizes.index):
+        return contrast(
+            data, channel, everywhere if chosen.all() else chosen, dates, spend_delta, in_data
+        )
+    if in_data:
+        unchanged = contrast(data, channel, everywhere, dates, spend_delta, in_data).unchanged
+        usual = data.exposure.copy()
+        usual[:, channel] = unchanged
+        data = replace(
+            data, exposure=usual, spend=usual / (len(data.geos) if data.by_outcome else 1)
+        )
+    during = (data.spend[:, channel] * share_of_weeks(data.weeks, *dates[:2])).sum()
+    reach = max(sizes[chosen].sum() / sizes.sum(), -spend_delta / during if during else 0)
+    found = contrast(data, channel, everywhere, dates, spend_delta / reach)
+    return replace(found, read=reach * found.read)
+
+
 def _removed(spend: Floats, during: Floats, amount: float) -> Floats:
     """`amount` taken evenly from the test's days, and from the rest of their weeks if need be."""
     factors = np.r_[0, 1 / np.unique(during[during > 0])[::-1]]
@@ -103,25 +129,27 @@ def _removed(spend: Floats, during: Floats, amount: float) -> Floats:
     return spend * np.minimum(np.interp(amount, totals, factors) * during, 1)
 
 
-def place(test: LiftTest, where: str, data: MixData, geos: list[str], panel: PanelSpec) -> Measured:
-    """The test checked against the data. `geos` are the panel's, whatever the model's level."""
+def place(
+    test: LiftTest, where: str, data: MixData, sizes: pd.Series, panel: PanelSpec
+) -> Measured:
+    """The test checked against the data. `sizes` is the KPI of each of the panel's geos."""
     where = f"{where} ({test.id})"
     if test.channel not in data.paid_names:
         hint = suggest(test.channel, data.paid_names)
         raise InputError(f'{where}: there is no paid channel "{test.channel}". {hint}')
-    channel, chosen = data.channels.index(test.channel), locate_geos(test.geo, geos, panel, where)
+    channel, chosen = (
+        data.channels.index(test.channel),
+        locate_geos(test.geo, list(sizes.index), panel, where),
+    )
     spend_delta = test.spend_delta * exchange_rate(test.currency, panel, where)
     first, last = data.weeks[0].date(), data.weeks[-1].date() + timedelta(6)
     if test.end < first or test.start > last:
         raise InputError(f"{where}: its dates lie outside the model's weeks, {first} to {last}.")
     if test.start < first or test.end + timedelta(test.cooldown_days) > last:
         return Measured(test, spend_delta, reason=f"It reaches beyond the weeks {first} to {last}.")
-    if list(data.geos) != geos and not chosen.all():
-        return Measured(test, spend_delta, reason="It ran in some geos; the model is national.")
-    chosen = chosen if list(data.geos) == geos else np.ones(len(data.geos), bool)
-
+    rows = chosen if list(data.geos) == list(sizes.index) else slice(None)
     touched = share_of_weeks(data.weeks, test.start, test.end) > 0
-    shown = data.spend[chosen, channel][:, touched].sum()
+    shown = data.spend[rows, channel][:, touched].sum()
     # Spend can only be taken away if the data shows it: a cut not in the data, or a rise that is.
     possible = [
         in_data
@@ -141,4 +169,5 @@ def place(test: LiftTest, where: str, data: MixData, geos: list[str], panel: Pan
             "Check `spend_delta`, the dates and `in_data`."
         )
     dates = test.start, test.end, test.cooldown_days
-    return Measured(test, spend_delta, contrast(data, channel, chosen, dates, spend_delta, in_data))
+    found = contrast_in_geos(data, channel, sizes, chosen, dates, spend_delta, in_data)
+    return Measured(test, spend_delta, found)

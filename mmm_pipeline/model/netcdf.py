@@ -3,6 +3,7 @@
 import functools
 import json
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from .problem import Tuning
 from .response import Response
 from .sampler import Chains
 
-ENGINE = "h5netcdf"
+ENGINE: Final = "h5netcdf"
 SHAPES = ("adstock_decay", "adstock_delay", "typical_kappa", "saturation_steepness")
 BASELINE = {
     "intercept": ("intercept_contribution", "geo"),
@@ -67,7 +68,7 @@ def fit_groups(fit: Fit) -> dict[str, xr.Dataset]:
         target_data=(("date", "geo"), data.kpi.T),
         channel_scale=(("geo", "channel"), response.scale),
         target_scale=(("geo",), fit.unit[:, 0]),
-        dayofyear=(("date",), data.weeks.dayofyear.to_numpy()),
+        dayofyear=(("date",), data.weeks.day_of_year.to_numpy()),
     )
     columns = [
         constants[f"{kind}_data"].to_dataset(kind)

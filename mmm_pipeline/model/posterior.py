@@ -101,8 +101,8 @@ class Fit:
         return self.contribution[:, paid] / self.data.channel_spend[paid]
 
     def select(self, draws: Any) -> Self:
-        parts = {"response": self.response.select(draws), "baseline": self.baseline.select(draws)}
-        return replace(self, share=self.share[draws], **parts)
+        response, baseline = self.response.select(draws), self.baseline.select(draws)
+        return replace(self, share=self.share[draws], response=response, baseline=baseline)
 
     def thinned(self, most: int) -> Self:
         return self.select(evenly(len(self), most))

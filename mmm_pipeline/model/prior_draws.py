@@ -1,5 +1,6 @@
 """Draws from the prior, through the same constants and response as the fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,11 @@ class PriorPredictive:
 def _values(constants: Constants, count: int, rng: np.random.Generator) -> Floats:
     """Draws × parameters, each on its own scale."""
     values = np.zeros((count, len(constants.priors)))
-    samplers = {d.NORMAL: rng.normal, d.LOG_NORMAL: rng.lognormal, d.BETA: rng.beta}
+    samplers: dict[int, Callable[..., Floats]] = {
+        d.NORMAL: rng.normal,
+        d.LOG_NORMAL: rng.lognormal,
+        d.BETA: rng.beta,
+    }
     samplers |= dict.fromkeys((d.GAMMA, d.RELATED), lambda a, b, n: rng.gamma(a, 1 / b, n))
     for family, sampler in samplers.items():
         own = constants.priors[:, 0] == family

@@ -95,7 +95,9 @@ class Problem:
     @functools.cached_property
     def forms(self) -> Floats:
         own = map(self.model.response, self.data.channels)
-        rows = [(CARRYOVERS[r.carryover], SATURATIONS[r.saturation], r.max_lag) for r in own]
+        rows = [
+            (CARRYOVERS[str(r.carryover)], SATURATIONS[str(r.saturation)], r.max_lag) for r in own
+        ]
         return np.array(rows, dtype=float)
 
     def response(self, shapes: Floats, by_geo: Floats) -> Response:
@@ -175,12 +177,13 @@ class Problem:
 
     @functools.cached_property
     def _lift_arrays(self) -> tuple[Floats, Floats, Floats]:
-        rows, index, results = [], [], []
+        rows, index = [], []
+        results: list[float] = []
         for measured in self.tests:
             if not (contrast := measured.contrast):
                 continue
             c, unit = contrast.channel, measured.test.standard_error
-            for g in np.flatnonzero(contrast.read.any(axis=1)):
+            for g in np.flatnonzero(contrast.read.any(axis=1)).tolist():
                 for sign, exposure in ((1, contrast.changed), (-1, contrast.unchanged)):
                     weight = sign * contrast.read[g] * self.level[g] / unit
                     rows.append([exposure[g] / self.scale[g, c], weight])
@@ -198,7 +201,7 @@ class Problem:
 
         for c, name in enumerate(data.channels):
             decay, delay = p.carryover(self.model.response(name))
-            table[at.shapes[c, 0]] = BETA, *decay, 1
+            table[at.shapes[c, 0]] = BETA, *decay, np.log(2) * (self.forms[c, 0] == FLEXIBLE)
             table[at.shapes[c, 1]] = RELATED if self.forms[c, 0] == FLEXIBLE else GAMMA, *delay, 3.0
             if belief := self.beliefs.roi.get(name):
                 median = np.exp(belief.mu) * data.channel_spend[c] / data.kpi.sum()

@@ -1,5 +1,7 @@
 """What a fit's media leaves of the KPI, as the integrated-out baseline sees it."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -8,6 +10,9 @@ from mmm_pipeline.arrays import Floats
 from .baseline import Amplitudes, Baseline
 from .posterior import Fit
 from .problem import Problem
+from .response import GEOMETRIC, MICHAELIS_MENTEN
+
+PLAIN_SHAPE = (0.35, 0.0, 1.0, 0.0)
 
 
 def unexplained(problem: Problem, fit: Fit, baseline: Baseline) -> tuple[Floats, Amplitudes]:
@@ -29,11 +34,21 @@ def chance_of_negative(problem: Problem, fit: Fit) -> Floats:
     """By channel, the chance that its effect is negative if its size alone is freed from the prior."""
     fit, baseline = fit.thinned(100), problem.baseline(fit.tuning)
     residual, amplitudes = unexplained(problem, fit, baseline)
+    shapes = np.broadcast_to(PLAIN_SHAPE, fit.response.shapes.shape)
+    forms = np.tile([GEOMETRIC, MICHAELIS_MENTEN, 13.0], (len(fit.data.channels), 1))
+    plain = replace(fit.response, forms=forms, shapes=shapes, half=np.ones_like(fit.response.half))
+
+    def chance(curve: Floats, target: Floats) -> float:
+        pull, _ = baseline.solve(curve, amplitudes)
+        score = (pull * target).sum(axis=(1, 2)) / np.sqrt((pull * curve).sum(axis=(1, 2)))
+        return special.ndtr(-score).mean()
+
     chances = []
-    for c in range(len(fit.data.channels)):
-        effect = fit.response.weekly(c, fit.data.exposure[:, c]) / fit.unit
-        pull, _ = baseline.solve(effect, amplitudes)
-        information = (pull * effect).sum(axis=(1, 2))
-        multiple = 1 + (pull * residual).sum(axis=(1, 2)) / information
-        chances.append(special.ndtr(-multiple * np.sqrt(information)).mean())
+    for c, exposure in enumerate(fit.data.exposure.swapaxes(0, 1)):
+        effect = fit.response.weekly(c, exposure) / fit.unit
+        own = chance(effect, residual + effect)
+        # A channel pressed against zero takes whichever shape looks least negative.
+        chances.append(
+            own if own < 0.05 else chance(plain.weekly(c, exposure) / fit.unit, residual + effect)
+        )
     return np.array(chances)

@@ -4,6 +4,7 @@ import functools
 
 import pandas as pd
 
+from mmm_pipeline.panel.geos import kpi_by_geo
 from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.calibration import LiftTest
 from mmm_pipeline.store import Version
@@ -17,18 +18,14 @@ from .problem import Problem
 
 def build_problem(spec: MixSpec, panel: pd.DataFrame, tests: dict[str, LiftTest]) -> Problem:
     data = mix_data(panel, spec)
-    geos = kpi_geos(panel)
+    sizes = kpi_by_geo(panel)
     return Problem(
         data=data,
         model=spec.model,
         beliefs=translate(spec.calibration.business_priors, data, spec.panel),
-        tests=tuple(place(test, where, data, geos, spec.panel) for where, test in tests.items()),
+        tests=tuple(place(test, where, data, sizes, spec.panel) for where, test in tests.items()),
         seed=spec.seed,
     )
-
-
-def kpi_geos(panel: pd.DataFrame) -> list[str]:
-    return sorted(panel.loc[panel["role"] == "kpi", "geo"].unique())
 
 
 def version_tests(version: Version) -> dict[str, LiftTest]:

@@ -1,2 +1,3 @@
 from .build import build_panel as build_panel
 from .draft import draft_project as draft_project
+from .geos import kpi_by_geo as kpi_by_geo

@@ -28,6 +28,10 @@ def with_population(panel: pd.DataFrame, spec: PanelSpec) -> pd.DataFrame:
     return pd.concat([panel[panel["role"] != "population"], rows.dropna()], ignore_index=True)
 
 
+def kpi_by_geo(panel: pd.DataFrame) -> pd.Series:
+    return panel[panel["role"] == "kpi"].groupby("geo")["value"].sum()
+
+
 def geo_sizes(panel: pd.DataFrame, role: str) -> pd.Series:
     """The mean population or KPI of each of the KPI's geos."""
     geos = panel.loc[panel["role"] == "kpi", "geo"].unique()

@@ -171,7 +171,7 @@ class Stage:
         aside = [
             (e["reason"], e["line"], np.nan_to_num(e["amounts"][column])) for e in part.set_aside
         ]
-        steps = [
+        steps: list[tuple] = [
             (
                 "in the file",
                 None,

@@ -68,7 +68,7 @@ def find_window(
         raise InputError(f"The sources share no whole week in the window ({'; '.join(listed)}).")
     _refuse_gaps(db, sources, downloads, first, last)
     dates = pd.date_range(opening if step > 1 else first, last, freq=f"{step}D", unit="s")
-    weeks = dates - (dates.weekday - weekday) % 7 * DAY
+    weeks = dates - (dates.day_of_week - weekday) % 7 * DAY
     days = pd.DataFrame(
         {"date": dates, "week": weeks, "in_weeks": (dates >= opening) & (dates < closing)}
     )

@@ -18,7 +18,7 @@ def lift_design(
     The test holds the channel's weekly spend at `to_spend` in place of `from_spend`, and measures
     the weekly lift with standard error `se`. Geos share the spend as they did in the data.
     """
-    if getattr(mmm, "idata", None) is None or "posterior" not in mmm.idata:
+    if mmm.idata is None or "posterior" not in mmm.idata:
         raise InputError("The model has not been fitted.")
     if channel not in mmm.channel_columns:
         raise InputError(
@@ -43,6 +43,7 @@ def lift_design(
 
 def _saturated(mmm: MMM, scaled_spend: xr.DataArray) -> xr.DataArray:
     """The model's own saturation function, evaluated for every draw."""
+    assert mmm.idata is not None
     saturation, posterior = mmm.saturation, mmm.idata["posterior"]
     parameters = {
         parameter: ptx.as_xtensor(posterior[name])
@@ -51,7 +52,7 @@ def _saturated(mmm: MMM, scaled_spend: xr.DataArray) -> xr.DataArray:
         for parameter, name in saturation.variable_mapping.items()
     }
     scaled_spend = scaled_spend.fillna(0).sel(
-        {d: posterior[d] for d in scaled_spend.dims if d in posterior.dims}
+        {d: posterior[str(d)] for d in scaled_spend.dims if d in posterior.dims}
     )
     curve = saturation.function(ptx.as_xtensor(scaled_spend), **parameters)
     return xr.DataArray(curve.eval(mode="FAST_COMPILE"), scaled_spend.coords, curve.dims)

@@ -38,7 +38,7 @@ def plan_budget(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> dict[str, pd.Da
         change_pct=100 * (spend / lines.today - 1),
         **summary("gain", planned - today),
         marginal_roi=((more - planned) / step).mean(axis=0),
-        at_bound=np.select(ends.T, ["min", "max"], None),
+        at_bound=[("min" if low else "max" if high else None) for low, high in ends],
         beyond_observed=[
             beyond_observed(w, m[None])[0] for w, m in zip(weekly, spend / lines.today, strict=True)
         ],

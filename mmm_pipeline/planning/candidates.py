@@ -10,7 +10,7 @@ import pandas as pd
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, suggest
 from mmm_pipeline.model.data import MixData
-from mmm_pipeline.model.lift import Contrast, contrast, share_of_weeks
+from mmm_pipeline.model.lift import Contrast, contrast_in_geos, share_of_weeks
 from mmm_pipeline.model.posterior import Fit
 from mmm_pipeline.panel.geos import locate_geos
 from mmm_pipeline.spec.planning import Candidate
@@ -30,8 +30,6 @@ class Proposal:
     geos: tuple[str, ...] = ()
     weeks: float = 1
     cooldown_weeks: float = 0
-    reach: float = 1
-    """The tested geos' share of the KPI, where the model itself is national."""
 
 
 def _ahead(data: MixData, weeks: int) -> MixData:
@@ -51,16 +49,18 @@ def _dated(
 ) -> Proposal:  # fmt: skip
     start, end, cooldown = dates
     chosen = locate_geos(geos, list(sizes.index), panel, name)
-    by_geo = list(sizes.index) == list(data.geos)
-    reach = 1 if by_geo else sizes[chosen].sum() / sizes.sum()
-    marked = chosen if by_geo else np.ones(len(data.geos), bool)
-    usual = reach * (data.spend[marked, c] * share_of_weeks(data.weeks, start, end)).sum()
+    usual = (_usual(data, sizes, chosen)[c] * share_of_weeks(data.weeks, start, end)).sum()
     if -delta > usual * 1.001:
         raise InputError(f"{name}: it removes {-delta:,.0f}, but usual spend then is {usual:,.0f}.")
-    change = contrast(data, c, marked, dates, delta / reach)
-    return Proposal(
-        name, change, se, delta, geos, ((end - start).days + 1) / 7, cooldown / 7, reach
-    )
+    change = contrast_in_geos(data, c, sizes, chosen, dates, delta)
+    return Proposal(name, change, se, delta, geos, ((end - start).days + 1) / 7, cooldown / 7)
+
+
+def _usual(data: MixData, sizes: pd.Series, chosen: Floats) -> Floats:
+    """Channels × weeks: the spend in the chosen geos, or under a national model their share of it."""
+    if list(sizes.index) == list(data.geos):
+        return data.spend[chosen].sum(axis=0)
+    return data.spend.sum(axis=0) * sizes[chosen].sum() / sizes.sum()
 
 
 def from_spec(
@@ -103,14 +103,9 @@ def proposed(
     for geos, weeks, cooldown, se in designs:
         dates = start, start + timedelta(7 * weeks - 1), 7 * cooldown
         chosen = locate_geos(geos, list(sizes.index), panel, "tbr_power")
-        weekly = data.spend[..., -1]
-        usual = (
-            weekly[chosen].sum(0)
-            if list(sizes.index) == list(data.geos)
-            else weekly.sum(0) * sizes[chosen].sum() / sizes.sum()
-        )
+        usual = _usual(data, sizes, chosen)[:, -1]
         place = f"in {len(geos)} geos" if geos else "nationally"
-        for c in np.flatnonzero(usual):
+        for c in np.flatnonzero(usual).tolist():
             for verb, change in CHANGES.items():
                 name = f"{verb} {data.channels[c]} {place} for {weeks} weeks"
                 yield _dated(

@@ -61,7 +61,7 @@ def budget_lines(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> Lines:
         raise InputError(f"{WHERE}: planning by geo needs a geo model.")
     spend = data.spend[..., -weeks:].sum(axis=2).T
     spend = spend if by_geo else spend.sum(axis=1, keepdims=True)
-    c, g = np.nonzero(spend * data.exposure[..., -weeks:].any(axis=2).T.any(axis=1, keepdims=True))
+    c, g = np.nonzero(spend * (data.exposure[..., -weeks:].sum(axis=(0, 2)) > 0)[:, None])
     if not len(c):
         raise InputError(f"{WHERE}: nothing was spent in the last {weeks} weeks. Raise `weeks`.")
     table = pd.DataFrame({"c": c, "g": g if by_geo else -1, "spend_today": spend[c, g]})

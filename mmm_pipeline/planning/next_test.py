@@ -31,7 +31,7 @@ def rank_tests(
     payoffs, price = _payoffs(fit, spec)
     designs, rows = [], []
     for test in tests:
-        lift = test.reach * test.contrast.lift(fit.response)
+        lift = test.contrast.lift(fit.response)
         update = simulate_test(lift, test.se, spec.seed)
         table = narrowing(update, fit.roi, fit.data.paid_names).assign(test=test.name)
         designs.append(table)

@@ -49,7 +49,7 @@ def what_if(
         if not reach.any():
             raise InputError(f"{where}: its dates hold no day of the model's window.")
         change, spend, beyond = np.zeros((len(fit), len(data.weeks))), 0.0, False
-        for c in np.flatnonzero(factors != 1):
+        for c in np.flatnonzero(factors != 1).tolist():
             scaling, exposure = 1 + (factors[c] - 1) * reach, data.exposure[:, c]
             change += fit.response.weekly(c, exposure * scaling).sum(axis=1)
             change -= fit.response.weekly(c, exposure).sum(axis=1)

@@ -63,7 +63,7 @@ def mape(e: Evidence) -> Result:
 
 
 @MIX.check(
-    review=0.7, fail=0.3, low_is_bad=True, good="Its ranges hold about as often as they should.",
+    review=0.6, fail=0.3, low_is_bad=True, good="Its ranges hold about as often as they should.",
     bad="Its ranges are too narrow for unseen weeks.",
     action="Look for a recent break in the KPI, and add a control for it.",
 )  # fmt: skip

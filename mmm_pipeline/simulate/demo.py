@@ -23,6 +23,7 @@ REGIONS = (
     "Kestrel",
 )
 DARK_REGIONS, DARK_WEEKS, COOLDOWN_WEEKS = [1, 4, 7], slice(104, 112), 3
+TV, SOCIAL, STUDY_WEEKS = 0, 2, slice(60, 68)
 WEEKDAY_SHARES = np.array([0.13, 0.125, 0.13, 0.14, 0.16, 0.18, 0.135])
 README = """\
 # Demo project
@@ -32,7 +33,7 @@ The files in `raw/` are laid out like downloads from ad platforms.
 
 | Model | Template | What it shows |
 |---|---|---|
-| `main` | `mmm` | Ten regions and four channels, with a belief and a lift test |
+| `main` | `mmm` | Ten regions and four channels, with a belief and two lift tests |
 | `tv_test` | `geo_lift` | The test in which TV went dark in three regions |
 | `funnel` | `mediated_mmm` | Site visits between spend and sales |
 | `products` | `multi_kpi_mmm` | Two product lines |
@@ -42,29 +43,31 @@ The true ROI behind `main` is {truth}.
 """
 
 
-def demo_world() -> tuple[World, float, float]:
-    """The retailer, with the spend and the revenue that its TV test removed."""
-    usual = replace(world(SEED, weeks=130, geos=len(REGIONS), noise=0.015), geos=REGIONS)
-    usual.spend[0, :, DARK_WEEKS] = 1.2 * usual.spend[0].mean(axis=1, keepdims=True)
-    dark = replace(usual, spend=usual.spend.copy())
-    dark.spend[0, DARK_REGIONS, DARK_WEEKS] = 0
-    lost = (dark.kpi - usual.kpi)[:, : DARK_WEEKS.stop + COOLDOWN_WEEKS].sum()
-    return dark, (dark.spend - usual.spend).sum(), lost
+def _without(business: World, channel: int, geos: list[int] | slice, weeks: slice) -> World:
+    spend = business.spend.copy()
+    spend[channel, geos, weeks] = 0
+    return replace(business, spend=spend)
 
 
 def demo_files() -> dict[str, str]:
     """Each file's text, by its path in the data folder."""
-    shop, spend_delta, kpi_delta = demo_world()
-    rng, table = np.random.default_rng(SEED), shop.frame()
-    se = round(0.2 * abs(kpi_delta), -3)
+    usual = replace(world(SEED, weeks=130, geos=len(REGIONS), noise=0.015), geos=REGIONS)
+    usual.spend[TV, :, DARK_WEEKS] = 1.2 * usual.spend[TV].mean(axis=1, keepdims=True)
+    shop = _without(usual, TV, DARK_REGIONS, DARK_WEEKS)
+    study = _without(shop, SOCIAL, slice(None), STUDY_WEEKS)
+    lost = (study.kpi - shop.kpi)[:, STUDY_WEEKS].sum()
+    rng, table, se = np.random.default_rng(SEED), shop.frame(), round(-0.2 * lost, -3)
     blanks = {
         "regions": ", ".join(REGIONS[g] for g in DARK_REGIONS),
         "start": shop.weeks[DARK_WEEKS.start].date(),
         "end": (shop.weeks[DARK_WEEKS.stop] - pd.Timedelta(days=1)).date(),
         "cooldown": 7 * COOLDOWN_WEEKS,
-        "spend_delta": round(spend_delta),
-        "kpi_delta": int(round(kpi_delta + se * rng.standard_normal(), -3)),
-        "se": int(se),
+        "spend_delta": round((shop.spend - usual.spend).sum()),
+        "study_start": shop.weeks[STUDY_WEEKS.start].date(),
+        "study_end": (shop.weeks[STUDY_WEEKS.stop] - pd.Timedelta(days=1)).date(),
+        "study_spend": round((study.spend - shop.spend).sum()),
+        "study_kpi": int(round(lost + se * rng.standard_normal(), -3)),
+        "study_se": int(se),
     }
     models = {
         f"models/{file.name}": file.read_text("utf-8") % blanks

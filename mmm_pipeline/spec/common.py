@@ -23,9 +23,13 @@ class BaseSpec(Section):
     description: str = ""
     """Shown at the top of the report."""
     sources: tuple[Source, ...] = Field(min_length=1)
+    """The reports to read."""
     panel: PanelSpec = PanelSpec()
+    """How they are brought onto weeks."""
     scorecard: ScorecardSpec = ScorecardSpec()
+    """When a version is withheld."""
     refresh: Refresh = Refresh()
+    """When the model refreshes by itself."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every random number, so that the same inputs give the same result."""
 

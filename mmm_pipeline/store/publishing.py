@@ -75,7 +75,11 @@ class Shelf:
     def _swap(self, version: Version, how: dict[str, Any]) -> None:
         now, releases = datetime.now(UTC), self.folder.with_name(".releases") / self.model
         release = releases / f"{now:%Y%m%dT%H%M%S%f}"
-        record = {"version": version.name, "verdict": version.verdict, "published": now.isoformat()}
+        record: dict[str, Any] = {
+            "version": version.name,
+            "verdict": version.verdict,
+            "published": now.isoformat(),
+        }
         record = {"format_version": 1, "by_hand": False, "reason": None} | record | how
         with replacing(release) as draft:
             draft.mkdir()

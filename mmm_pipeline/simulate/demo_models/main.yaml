@@ -30,17 +30,16 @@ calibration:
   business_priors:
     channels:
       search: {roi: [1.0, 4.0], credibility: 0.8}
-  lift_tests:                       # `- geo_lift: tv_test` would read this test from the data.
-    - id: tv_dark
-      channel: tv
-      geo: [%(regions)s]
-      start: %(start)s
-      end: %(end)s
-      cooldown_days: %(cooldown)s
-      spend_delta: %(spend_delta)s
-      kpi_delta: %(kpi_delta)s
-      se: %(se)s
-      in_data: true
+  lift_tests:
+    - geo_lift: tv_test             # Read from the sales data by that model.
+    - id: social_holdout            # A platform's own study, scaled up to all its spend.
+      channel: social
+      start: %(study_start)s
+      end: %(study_end)s
+      spend_delta: %(study_spend)s
+      kpi_delta: %(study_kpi)s
+      se: %(study_se)s
+      in_data: false
 
 planning:
   scenarios:

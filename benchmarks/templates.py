@@ -1,0 +1,48 @@
+"""How often the mediated and multi-KPI templates' 90% intervals hold the truth."""
+
+import time
+
+import pandas as pd
+
+from mmm_pipeline.model import fingerprint, fit, result_tables
+from mmm_pipeline.simulate import funnel, two_products
+
+from .common import problem_of, project_for, show
+
+SEEDS = range(1_000, 1_020)
+CHANNELS = 5
+
+
+def main() -> None:
+    rows, fits = [], {}
+    for seed in SEEDS:
+        cases = {
+            "mediated": (funnel(seed, channels=CHANNELS), {"mediators": ["visits"]}),
+            "mediated, 75% empty": (
+                funnel(seed, channels=CHANNELS, every=4),
+                {"mediators": ["visits"]},
+            ),
+            "multi-KPI": (two_products(seed, channels=CHANNELS), {"kpi": ["standard", "premium"]}),
+        }
+        for name, ((frame, truth), columns) in cases.items():
+            project = project_for(
+                frame, "multi_kpi_mmm" if "kpi" in columns else "mediated_mmm", **columns
+            )
+            (problem, panel), start = problem_of(project), time.perf_counter()
+            if (key := fingerprint(problem)) not in fits:  # The two mediated cases share a fit.
+                fits = {key: fit(problem)}
+            tables = result_tables(problem, fits[key], panel, project.spec("main"))
+            seconds = time.perf_counter() - start
+            table = tables.get("roi_by_outcome", tables.get("mediation")).rename(
+                columns={"outcome": "effect"}
+            )
+            for row in table[table["effect"].isin(truth.columns)].itertuples():
+                covered = row.roi_q05 <= truth.loc[row.channel, row.effect] <= row.roi_q95
+                rows.append(
+                    {
+                        "case": f"{name}: {row.effect}",
+                        "coverage": covered,
+                        "slowest fit, s": seconds,
+                    }
+                )
+    show(pd.DataFrame(rows).groupby("case").agg({"coverage": "mean", "slowest fit, s": "max"}).T)

@@ -1,0 +1,132 @@
+"""Several models on two Celery workers, one of which dies. Run it with `make cluster-test`."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import refreshed, source_for, write_project
+from services import TOOLS, eventually, free_port, listening, running
+
+from mmm_pipeline.simulate import world
+from mmm_pipeline.store import Project, Shelf
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("MMM_CLUSTER_TEST"), reason="run by make cluster-test"
+)
+MODELS = ("north", "south", "west")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The environment of a Redis broker and a Dagster instance on Postgres."""
+    redis, postgres = free_port(), free_port()
+    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        owner = {"user": "postgres", "cwd": "/"} if os.geteuid() == 0 else {}  # It refuses root.
+        if owner:
+            shutil.chown(folder, "postgres")
+        subprocess.run(
+            [programs / "initdb", "-A", "trust", "-U", "mmm", folder], check=True, **owner
+        )
+        stack.enter_context(
+            running(
+                programs / "postgres",
+                "-D",
+                folder,
+                "-h",
+                "127.0.0.1",
+                "-p",
+                postgres,
+                "-k",
+                "",
+                **owner,
+            )
+        )
+        stack.enter_context(
+            running(
+                "redis-server", "--bind", "127.0.0.1", "--port", redis, "--save", "", cwd=tmp_path
+            )
+        )
+        eventually(lambda: listening(redis) and listening(postgres))
+        storage = {"postgres": {"postgres_url": f"postgresql://mmm@127.0.0.1:{postgres}/postgres"}}
+        (tmp_path / "dagster.yaml").write_text(
+            json.dumps({"storage": storage, "telemetry": {"enabled": False}})
+        )
+        yield {
+            "DAGSTER_HOME": str(tmp_path),
+            "MMM_BROKER": f"redis://127.0.0.1:{redis}/0",
+            "MMM_REDELIVER_SECONDS": "30",
+        }
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path):
+    import dagster as dg
+
+    for seed, model in enumerate(MODELS):
+        frame = world(seed + 3, weeks=104, channels=2, noise=0.015).frame()
+        write_project(
+            tmp_path / "shared",
+            {f"{model}.csv": frame},
+            {"sources": [source_for(frame, file=f"raw/{model}.csv")]},
+            model,
+        )
+    shared, local = (
+        Project(tmp_path / "shared"),
+        Project(shutil.copytree(tmp_path / "shared", tmp_path / "local")),
+    )
+    versions = [shared.register(model) for model in MODELS]
+    with dg.DagsterInstance.from_config(cluster["DAGSTER_HOME"]) as instance:
+        instance.add_dynamic_partitions("model_version", [version.name for version in versions])
+
+    options = {"env": os.environ | cluster | {"MMM_PROJECT": str(shared.root)}, "cwd": tmp_path}
+    worker = [
+        TOOLS / "celery",
+        "-A",
+        "mmm_pipeline_assets.cluster",
+        "worker",
+        "--concurrency",
+        1,
+        "--loglevel",
+        "info",
+    ]
+    launch = [
+        TOOLS / "dagster",
+        "job",
+        "execute",
+        "-m",
+        "mmm_pipeline_assets.definitions",
+        "-j",
+        "refresh",
+        "--tags",
+    ]
+    with ExitStack() as stack:
+        doomed = stack.enter_context(running(*worker, "-n", "one@localhost", **options))
+        runs = [
+            stack.enter_context(
+                running(*launch, json.dumps({"dagster/partition": v.name}), **options)
+            )
+            for v in versions
+        ]
+        # It is alone until it is inside a fit, so that it surely dies holding a step.
+        eventually(
+            lambda: any((v.path / ".locks/posterior").exists() and v.is_running for v in versions),
+            240,
+        )
+        os.killpg(doomed.pid, signal.SIGKILL)
+        for name in ("two", "three"):
+            stack.enter_context(running(*worker, "-n", f"{name}@localhost", **options))
+        assert [run.wait(600) for run in runs] == [0] * len(runs)
+
+    for model, version in zip(MODELS, versions, strict=True):
+        twin = refreshed(local, model)
+        assert Shelf(shared, model).live == version and twin.name == version.name
+        for table in ("roi", "scorecard", "budget_plan"):
+            pd.testing.assert_frame_equal(version.table(table), twin.table(table))
