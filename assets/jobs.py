@@ -20,7 +20,11 @@ def executor() -> dg.ExecutorDefinition:
     return cluster_executor()
 
 
-refresh = dg.define_asset_job("refresh", description="Every asset of one model version.")
+refresh = dg.define_asset_job(
+    "refresh",
+    description="Every asset of one model version.",
+    config={"loggers": {"console": {"config": {"log_level": "INFO"}}}},
+)
 
 
 def add_version(project: Project, model: str, instance: dg.DagsterInstance) -> Version:

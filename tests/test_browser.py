@@ -97,10 +97,11 @@ def test_an_analyst_works_from_the_ui_alone(page, tmp_path):
         assert Shelf(project, "main").live is None
 
         page.goto(f"{address}/runs?q[0]=status%3AFAILURE")
-        page.get_by_role("link", name="View").first.click()
+        page.get_by_role("link", name="View", exact=True).first.click()
         expect(page.get_by_text(f"{version.name} is withheld").first).to_be_visible()
         page.goto(f"{address}/assets/impact?view=partitions&partition={version.name}")
-        expect(page.get_by_text("figure: counterfactual")).to_be_visible()
+        page.get_by_role("row", name="figure: counterfactual").get_by_text("Show Markdown").click()
+        page.wait_for_function("document.querySelector('img[alt=counterfactual]')?.naturalWidth")
 
         launch(
             page,

@@ -45,7 +45,9 @@ def mean_effect(projection: Projection, window: int) -> Effect:
 
 def read_horizon(projection: Projection, before: Floats) -> int:
     """The periods for which a projected one's error stays within the series' spread: at least one."""
-    sharp = np.logical_and.accumulate(projection.expected_se <= np.nanstd(before, ddof=1))
+    # A series that is only noise is never predicted within its spread, yet no day is worse than the first.
+    limit = max(np.nanstd(before, ddof=1), 1.25 * projection.expected_se[0])
+    sharp = np.logical_and.accumulate(projection.expected_se <= limit)
     return max(int(sharp.sum()), int(np.argmax(projection.counts > 0)) + 1)
 
 

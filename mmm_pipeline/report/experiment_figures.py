@@ -33,7 +33,7 @@ def power(version: Version) -> Figure:
         ax.plot("lift_pct", "power", "o-", ms=3, data=curves.get_group(d))[0]
         for d in designs["design"]
     ]
-    ax.set(xlabel="lift in the treated geos, %", ylabel="power", ylim=(0, 1.03))
+    ax.set(xlabel="lift in the treated geos, %", ylim=(0, 1.03))
     legend(
         page,
         marks,

@@ -17,6 +17,7 @@ def number(value: Any, signed: bool = False) -> str:
     """Three significant digits, with k, M or B for large amounts."""
     if value is None or not math.isfinite(value):
         return "–"
+    value = round(value, 6)
     size = abs(float(f"{value:.3g}"))
     unit, suffix = next(
         pair
@@ -24,7 +25,7 @@ def number(value: Any, signed: bool = False) -> str:
         if size >= pair[0] or pair[0] == 1
     )
     digits = min(max(2 - math.floor(math.log10(size / unit)), 0), 6) if size else 0
-    return f"{value / unit:{'+' if signed and size else ''},.{digits}f}{suffix}"
+    return f"{value / unit:{'+' if signed and size else ''}z,.{digits}f}{suffix}"
 
 
 def interval(row: Any, name: str, signed: bool = False) -> str:
