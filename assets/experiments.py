@@ -16,7 +16,7 @@ def impact(version: Version) -> Output:
         version.write_json("lift_entries", entries)
         return Output(facts={"tests": len(entries)})
     readout = experiments.read_version(version)
-    version.write_json("impact_measures", readout.measures)
+    version.write_json("impact_measures", readout.measured())
     if readout.lift_entry:
         version.write_lift_entry(readout.lift_entry)
     figures = {"impact_series": "counterfactual", "impact_placebos": "placebos"}

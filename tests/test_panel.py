@@ -150,6 +150,7 @@ def test_text_controls_become_flags_and_an_empty_measure_stays_empty(build):
     kpi = rows(count=4, step="7D", promo=["", "Sale", "", ""], survey=[5, None, None, 7])
     tables = build({"kpi.csv": kpi}, KPI | {"controls": ["promo"], "mediators": ["survey"]})
     assert (weekly(tables, "promo=sale"), weekly(tables, "survey")) == ([0, 1, 0, 0], [5, 7])
+    assert weekly(build({"kpi.csv": kpi}, KPI | {"controls": {"a=b": "x"}}), "a=b") == [1] * 4
     assert "promo=none" not in set(tables["panel"]["variable"])
 
 

@@ -30,6 +30,7 @@ TEST = "{id: a, channel: tv, start: 2026-01-05, end: 2026-02-01, spend_delta: 5,
             SOURCE + "calibration: {business_priors: {baseline_share: {share: [50, 80]}}}",
             "fractions",
         ),
+        (SOURCE + "panel: {start: 06/04/2026}", "day-first or month-first"),
         (SOURCE + "refresh: {timezone: Mars/Olympus}", "not a time zone"),
     ],
 )
@@ -63,4 +64,14 @@ def test_an_interval_gives_the_standard_error():
     text = SOURCE + f"calibration: {{lift_tests: [{TEST}, ci: [7.04, 10.96], ci_level: 0.95}}]}}"
     assert parse_spec(text.encode(), "x").calibration.lift_tests[0].standard_error == pytest.approx(
         1, 1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "written", ["2026-04-06", "2026/04/06", "06.04.2026", "6 April 2026", "Apr 6, 2026"]
+)
+def test_a_date_may_be_spelled_in_any_way_that_has_one_reading(written):
+    assert (
+        str(parse_spec(f"{SOURCE}panel:\n  start: {written}".encode(), "x").panel.start)
+        == "2026-04-06"
     )

@@ -22,6 +22,14 @@ class Readout:
     measures: dict[str, Measure]
     lift_entry: dict[str, Any] = field(default_factory=dict)
 
+    def measured(self) -> dict[str, Measure]:
+        """The measures, with any that came out undefined marked as skipped."""
+        undefined = None, "It is undefined for this series."
+        return {
+            name: m if m[0] is None or np.isfinite(m[0]) else undefined
+            for name, m in self.measures.items()
+        }
+
 
 def effect_row(
     method: str, quantity: str, effect: Effect, level: float, periods: int

@@ -45,7 +45,7 @@ def linked_entries(version: Version) -> dict[str, dict[str, Any]]:
                 raise InputError(
                     "give `test.channel` and `test.spend_delta`, or its spend in `sources`."
                 )
-            if failed := measures_fail(GEO_LIFT, readout.measures, spec.scorecard.thresholds):
+            if failed := measures_fail(GEO_LIFT, readout.measured(), spec.scorecard.thresholds):
                 raise InputError(f"it fails {', '.join(failed)}. See `mmm run {name}`.")
         except InputError as error:
             raise InputError(f"Lift test {name}: {error}") from None

@@ -14,10 +14,10 @@ from .density import expand_all
 from .layout import Constants, Parameters, positions
 from .mode import whitening
 from .pilot import amplitudes, pilot
-from .posterior import BaselineDraws, Fit
+from .posterior import BaselineDraws, Chains, Fit
 from .problem import Problem, Tuning
 from .response import GEOMETRIC, HILL
-from .sampler import Chains, run_chains
+from .sampler import run_chains
 
 MAX_R_HAT, MIN_ESS, MAX_DIVERGENCES = 1.01, 1_000, 0.005
 LARGE = 2_500

@@ -86,7 +86,10 @@ def _check_roles(panel: pd.DataFrame, spec: MixSpec) -> bool:
     results = panel.loc[panel["role"] == "kpi", "variable"].unique()
     several = spec.template == "multi_kpi_mmm"
     if "spend" not in roles:
-        raise InputError("No source gives any spend. Name it with `spend: {channel: column}`.")
+        raise InputError(
+            "No source gives any spend. Name it with `spend: {channel: column}`, or choose the "
+            "template geo_lift."
+        )
     if several != (len(results) > 1):
         raise InputError(
             f"`kpi` names {', '.join(results)}. Template multi_kpi_mmm takes two or more results, "

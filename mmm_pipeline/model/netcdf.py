@@ -13,10 +13,9 @@ from mmm_pipeline.arrays import Floats
 
 from .baseline import HARMONICS, Mix
 from .data import MixData
-from .posterior import BaselineDraws, Fit
+from .posterior import BaselineDraws, Chains, Fit
 from .problem import Tuning
 from .response import Response
-from .sampler import Chains
 
 ENGINE: Final = "h5netcdf"
 SHAPES = ("adstock_decay", "adstock_delay", "typical_kappa", "saturation_steepness")

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,13 @@ from .baseline import Mix, drift_kernel, fourier_modes, root, time_effects
 from .data import MixData
 from .problem import Tuning
 from .response import Response
-from .sampler import Chains
+
+
+class Chains(NamedTuple):
+    points: Floats
+    """Chains × draws × parameters, unbounded."""
+    diverging: Floats
+    """Chains × draws."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Running nutpie on the compiled density."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
@@ -15,16 +15,10 @@ from mmm_pipeline.arrays import Floats
 from .density import log_density
 from .jit import c_function, jit
 from .layout import Constants, field, pack, unpack
+from .posterior import Chains
 
 NOT_FINITE = 3  # nutpie counts a positive code as a divergence, and carries on.
 ORIGIN, STARTS, COLUMNS, ENTRIES = range(len(Constants._fields), len(Constants._fields) + 4)
-
-
-class Chains(NamedTuple):
-    points: Floats
-    """Chains × draws × parameters, unbounded."""
-    diverging: Floats
-    """Chains × draws."""
 
 
 @jit

@@ -44,11 +44,14 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         window = find_window(db, spec.sources, stage.downloads, spec.panel, step)
         _load(db, sources=window.sources, days=window.days)
         guards.settle_geos(db, stage)
+        db.execute(
+            "create temp table flags as select unnest(?::text[]) as name", [list(stage.categories)]
+        )
         db.execute(_script("weekly"))
         if not isinstance(spec, CampaignImpactSpec):  # It handles missing days by date.
             guards.refuse_missing(db, stage, spec.sources, weeks_only=isinstance(spec, MixSpec))
 
-        panel = _without_reference_categories(db.sql("from weekly").df())
+        panel = _without_reference_categories(db.sql("from weekly").df(), stage.categories)
         panel = name_geos(with_population(panel, spec.panel), stage.geo_names)
         panel = share_out(panel, db, spec.sources)
         daily = name_geos(db.sql(_script("daily_rows")).df(), stage.geo_names)
@@ -87,12 +90,10 @@ def _script(name: str) -> str:
     return Path(__file__).with_name(f"{name}.sql").read_text("utf-8")
 
 
-def _without_reference_categories(panel: pd.DataFrame) -> pd.DataFrame:
+def _without_reference_categories(panel: pd.DataFrame, categories: dict[str, str]) -> pd.DataFrame:
     """A text control's commonest category is what the others are compared with."""
-    flags = panel[(panel["role"] == "control") & panel["variable"].str.contains("=")]
-    weeks = flags.groupby("variable")["value"].sum()
-    commonest = weeks.groupby(lambda name: name.partition("=")[0]).idxmax()
-    return panel[~panel["variable"].isin(commonest)]
+    weeks = panel[panel["variable"].isin(list(categories))].groupby("variable")["value"].sum()
+    return panel[~panel["variable"].isin(weeks.groupby(categories).idxmax())]
 
 
 def _save(db: duckdb.DuckDBPyConnection, tables: dict[str, pd.DataFrame], path: Path) -> None:

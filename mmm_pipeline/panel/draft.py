@@ -23,6 +23,12 @@ TAIL = """
 #     channels:
 #       tv: {roi: [1.5, 4.0], credibility: 0.8}
 """
+NO_SPEND = """
+# No column looks like spend, which a mix model needs. To read an experiment instead, set the template to
+# geo_lift and fill in `test`, or to campaign_impact and fill in `change`.
+# test: {treated: [geo, geo], start: 2026-04-06, end: 2026-05-03}
+# change: {start: 2026-04-06}
+"""
 ROLE_WORDS = r"\b(spend|spent|amount|cost|net|total|metrics|micros|mdsp|mdip|impressions?)\b|\(.*\)"
 
 
@@ -58,7 +64,8 @@ def draft_project(files: Sequence[Path]) -> dict[str, str | Path]:
             lines += [_comment(f"Left out: {found}"), _comment(f"- file: {_quoted(pattern)}")]
         else:
             lines += _source(pattern, found, is_kpi=pattern in with_kpi[:1])
-    return {**raw, "models/main.yaml": HEAD + "\n".join(lines) + "\n" + TAIL}
+    tail = TAIL if any(found.named("spend") for found in readable.values()) else NO_SPEND
+    return {**raw, "models/main.yaml": HEAD + "\n".join(lines) + "\n" + tail}
 
 
 def _pattern(file: Path, everything: list[Path]) -> str:

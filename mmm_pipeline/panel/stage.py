@@ -48,6 +48,8 @@ class Stage:
     notes: list[str] = field(default_factory=list)
     geo_names: dict[str, str] = field(default_factory=dict)
     """How each geo key was first spelled."""
+    categories: dict[str, str] = field(default_factory=dict)
+    """The text control that each flag comes from."""
     _spend_currencies: set[str] = field(default_factory=set)
     _counted: dict[tuple, Floats] = field(default_factory=dict)
 
@@ -135,6 +137,7 @@ class Stage:
                 f"and the limit is {MAX_CATEGORIES}. Group them, or use a column of numbers."
             )
         for level in levels.categories:
+            self.categories[f"{name}={level}"] = name
             yield f"{name}={level}", np.asarray(levels == level, float)
 
     def _factors(self, part: Rows, role: str, column: str, source: Source) -> Floats | float:

@@ -13,7 +13,7 @@ select
         when x.role in ('mediator', 'population', 'value_per_unit') then null
         when r.missing_is_zero then 0
         -- A category that a download never mentions did not apply.
-        when x.role = 'control' and s.date is null and contains(x.variable, '=') then 0
+        when s.date is null and x.variable in (from flags) then 0
         when x.role in ('spend', 'exposure', 'organic') and s.date is null then 0
         when r.outside_is_zero and s.date is null and x.role = 'control' then 0
     end as value

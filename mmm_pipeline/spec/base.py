@@ -1,5 +1,6 @@
 """What every section of a spec shares."""
 
+from datetime import date, datetime
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
@@ -44,6 +45,8 @@ def _inside_data(pattern: str) -> str:
     path = PurePosixPath(pattern.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or not path.parts:
         raise ValueError("give a path inside the project's data folder, such as raw/sales.csv")
+    if any("**" in part and part != "**" for part in path.parts):
+        raise ValueError("`**` stands for any folders, so write it between slashes")
     return str(path)
 
 
@@ -61,6 +64,25 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _any_spelling(value: Any) -> Any:
+    """A date written another way than 2026-04-06, if it is whole and has one reading."""
+    if not isinstance(value, str):
+        return value
+    from dateutil import parser
+
+    orders = (False,) if value[:4].isdigit() else (True,) if "." in value[:3] else (True, False)
+    defaults = datetime(2000, 1, 1), datetime(2004, 3, 3)
+    try:
+        days = {parser.parse(value, default=d, dayfirst=o).date() for o in orders for d in defaults}
+    except (ValueError, OverflowError):
+        days = set()
+    if len(days) != 1:
+        cause = "lacks a part, or can be read day-first or month-first" if days else "is not a date"
+        raise ValueError(f'"{value}" {cause}. Write it like 2026-04-06')
+    return days.pop()
+
+
+Day = Annotated[date, BeforeValidator(_any_spelling)]
 FilePattern = Annotated[str, AfterValidator(_inside_data)]
 ModelName = Annotated[str, Field(pattern=f"^{MODEL_NAME}$")]
 Names = Annotated[tuple[str, ...], BeforeValidator(listed)]

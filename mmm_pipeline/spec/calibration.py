@@ -1,12 +1,11 @@
 """What is known from outside the data: business beliefs and lift tests."""
 
-from datetime import date
 from statistics import NormalDist
 from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from .base import FilePattern, ModelName, Names, Probability, Range, Section
+from .base import Day, FilePattern, ModelName, Names, Probability, Range, Section
 
 
 class Belief(Section):
@@ -75,9 +74,9 @@ class LiftTest(Section):
     """The channel whose spend changed."""
     geo: Names = ()
     """The geo or geos in which spend changed and the KPI was measured. Default: all."""
-    start: date
+    start: Day
     """The first day of the change."""
-    end: date
+    end: Day
     """The last day of the change."""
     cooldown_days: int = Field(default=0, ge=0, le=365)
     """Days after `end` that the measurement also covers."""

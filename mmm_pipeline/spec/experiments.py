@@ -1,11 +1,10 @@
 """Experiments to read, and geo tests to design."""
 
-from datetime import date
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
-from .base import AnyCase, Names, Probability, Section, listed
+from .base import AnyCase, Day, Names, Probability, Section, listed
 from .common import BaseSpec
 
 TbrMethod = Literal["robust", "classic", "orthogonal"]
@@ -42,9 +41,9 @@ class GeoDesign(Section):
 
 
 class Dated(Section):
-    start: date
+    start: Day
     """The first day of the change."""
-    end: date | None = None
+    end: Day | None = None
     """Its last day, if it has ended."""
 
     @model_validator(mode="after")
@@ -55,7 +54,7 @@ class Dated(Section):
 
 
 class GeoTest(Dated):
-    end: date
+    end: Day
     """The last day of the change."""
     treated: Names = Field(min_length=1)
     """The geos in which spend changed."""

@@ -30,7 +30,7 @@ def parse_spec(content: bytes, name: str) -> Spec:
     if len(content) > MAX_BYTES:
         raise InputError(f"{name} is larger than {MAX_BYTES:,} bytes, the limit for a spec.")
     try:
-        document = YAML().load(str(recognise(content, name)))
+        document = YAML().load(str(recognise(content, name)).replace("\xa0", " "))
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{name}, line {mark.line + 1}" if mark else name

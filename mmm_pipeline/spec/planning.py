@@ -1,11 +1,10 @@
 """Questions about other budgets, later weeks and possible tests."""
 
-from datetime import date
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from .base import AnyCase, FilePattern, Names, Section
+from .base import AnyCase, Day, FilePattern, Names, Section
 
 Policy = Literal["supplied", "carry_last", "seasonal_naive", "zero"]
 
@@ -13,9 +12,9 @@ Policy = Literal["supplied", "carry_last", "seasonal_naive", "zero"]
 class Scenario(Section):
     multiply: dict[str, NonNegativeFloat] = Field(min_length=1)
     """A factor per channel; `all` stands for every paid channel not named."""
-    start: date | None = None
+    start: Day | None = None
     """The first day of the change. Default: the window's."""
-    end: date | None = None
+    end: Day | None = None
     """The last day of the change. Default: the window's."""
     geo: Names = ()
     """The geos in which it applies. Default: all."""
@@ -93,9 +92,9 @@ class Candidate(Section):
     """For a step: weekly spend before."""
     to_spend: NonNegativeFloat | None = None
     """For a step: weekly spend after."""
-    start: date | None = None
+    start: Day | None = None
     """For a dated test: its first day, after the data ends."""
-    end: date | None = None
+    end: Day | None = None
     """For a dated test: its last day."""
     cooldown_days: int = Field(default=0, ge=0, le=365)
     """For a dated test: days after `end` that are also measured."""

@@ -1,12 +1,11 @@
 """Where the data comes from, and how it is brought onto weeks."""
 
-from datetime import date as Date
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
-from .base import AnyCase, FilePattern, Names, Section
+from .base import AnyCase, Day, FilePattern, Names, Section
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 UNNAMED = "*"
@@ -138,9 +137,9 @@ class Source(Reading):
 class PanelSpec(Section):
     week_start: Annotated[Weekday, AnyCase] | None = None
     """Default: the day on which a weekly KPI's rows start, otherwise Monday."""
-    start: Date | None = None
+    start: Day | None = None
     """Leave out earlier days."""
-    end: Date | None = None
+    end: Day | None = None
     """Leave out later days."""
     currency: Currency | None = None
     """The currency of every amount in the panel."""

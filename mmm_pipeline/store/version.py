@@ -141,7 +141,7 @@ class Version:
         with self.stage_lock("manifest"):
             manifest = self.manifest
             manifest.stages[name] = stage
-            self.write_json("manifest", manifest.model_dump(mode="json"))
+            write_text(self.path / "manifest.json", manifest.model_dump_json(indent=2))
 
     @property
     def is_running(self) -> bool:
