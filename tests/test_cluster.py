@@ -56,7 +56,9 @@ def cluster(tmp_path):
             )
         )
         eventually(lambda: listening(redis) and listening(postgres))
-        storage = {"postgres": {"postgres_url": f"postgresql://mmm@127.0.0.1:{postgres}/postgres"}}
+        storage = {
+            "postgres": {"postgres_url": f"postgresql+psycopg2://mmm@127.0.0.1:{postgres}/postgres"}
+        }
         (tmp_path / "dagster.yaml").write_text(
             json.dumps({"storage": storage, "telemetry": {"enabled": False}})
         )

@@ -1,6 +1,7 @@
 """Versions, the gate and drift, through the command line."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -162,3 +163,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_starting_up_imports_no_modelling_library(module):
     script = f"import sys, {module}; print({{'pymc', 'numba', 'nutpie', 'matplotlib'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_the_run_that_compiles_gives_the_same_draws_as_later_ones(tmp_path):
+    frame, tables = world(4, weeks=52, geos=2, channels=2).frame(), []
+    for name in ("cold", "warm"):
+        project = table_project(tmp_path / name, frame)
+        command = [Path(sys.executable).with_name("mmm"), "run", "--only", "roi"]
+        cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        subprocess.run(command, cwd=project.root, env=cache, check=True, capture_output=True)
+        tables.append(project.latest("main").table("roi"))
+    pd.testing.assert_frame_equal(*tables, check_exact=True)

@@ -37,7 +37,9 @@ def _cached(decorator: Callable[[Any], Any], function: Any) -> Any:
 
 
 def jit(function: Callable[..., Any]) -> Any:
-    return _cached(numba.njit(nogil=True, **OPTIONS), function)
+    # A callee that is not inlined resolves to one copy just after compiling and to another from the
+    # cache. They round differently, so the first run's draws would differ from every later one's.
+    return _cached(numba.njit(nogil=True, forceinline=True, **OPTIONS), function)
 
 
 def c_function(signature: Any, function: Callable[..., Any]) -> Any:
