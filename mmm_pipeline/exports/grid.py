@@ -2,9 +2,11 @@
 
 import csv
 import functools
+import gc
 import itertools
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -112,6 +114,19 @@ def _from_rows(name: str, batches: Iterable[tuple[list[list[str]], Floats]]) -> 
     return Grid(name, [pa.chunked_array(column) for column in chunks], joined[0], joined[1])
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Rows hold no cycles, and looking for some among so many new lists is slow."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collection()
 def _delimited(path: Path, name: str) -> Grid:
     with path.open("rb") as file:
         # Only bytes beyond ASCII tell encodings apart, and a file may be too large to hold.
