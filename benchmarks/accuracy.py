@@ -17,7 +17,7 @@ from .common import problem_of, project_for, show
 from .stock import stock_roi
 
 SEEDS = range(1_000, 1_010)
-WITH_PEER = 6
+WITH_PEER = 5
 KINDS: dict[str, dict[str, Any]] = {
     "usual": {},
     "media is 5% of the KPI": {"media_share": 0.05},

@@ -101,7 +101,7 @@ def test_an_analyst_works_from_the_ui_alone(page, tmp_path):
         expect(page.get_by_text(f"{version.name} is withheld").first).to_be_visible()
         page.goto(f"{address}/assets/impact?view=partitions&partition={version.name}")
         page.get_by_role("row", name="figure: counterfactual").get_by_text("Show Markdown").click()
-        page.wait_for_function("document.querySelector('img[alt=counterfactual]')?.naturalWidth")
+        eventually(lambda: page.get_by_alt_text("counterfactual").evaluate("(i) => i.naturalWidth"))
 
         launch(
             page,

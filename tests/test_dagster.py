@@ -65,17 +65,20 @@ def test_the_sensor_waits_until_a_file_stops_growing(project):
         for days in (90, 95, None, None):
             if days:
                 lead_account(0, days).to_csv(project.data / "raw/a.csv", index=False)
-            context = dg.build_sensor_context(
-                cursor=cursor, definitions=definitions, instance_ref=instance.get_ref()
-            )
-            tick = definitions.resolve_sensor_def("new_files").evaluate_tick(context)
+            settings = {
+                "cursor": cursor,
+                "definitions": definitions,
+                "instance_ref": instance.get_ref(),
+            }
+            with dg.build_sensor_context(**settings) as context:
+                tick = definitions.resolve_sensor_def("new_files").evaluate_tick(context)
             cursor, requested = tick.cursor, [*requested, len(tick.run_requests)]
     assert requested == [0, 0, 1, 0]
 
 
 def test_checks_are_reported_and_a_typed_name_is_refused(project):
-    job, version = definitions_for(project).resolve_job_def("refresh"), project.register("main")
     with dg.instance_for_test() as instance:
+        job, version = definitions_for(project).resolve_job_def("refresh"), project.register("main")
         instance.add_dynamic_partitions("model_version", [version.name, "../outside"])
         checks = job.execute_in_process(
             instance=instance, partition_key=version.name

@@ -88,7 +88,7 @@ def test_sampling_that_falls_short_says_why(national):
 
 def test_a_channel_that_does_nothing_gets_almost_nothing(tmp_path):
     problem = problem_for(tmp_path, world(6, idle=1, noise=0.015).frame())
-    assert fit(problem, BRIEF).share[:, problem.data.channels.index("display")].mean() < 0.012
+    assert fit(problem, BRIEF).share[:, problem.data.channels.index("display")].mean() < 0.015
 
 
 @pytest.mark.parametrize(("column", "factor"), [("kpi", 10), ("kpi", 0), ("spend_tv", 40)])

@@ -27,9 +27,9 @@ class Priors:
     """Log-normal: half-saturation, relative to a busy week."""
     steepness: Pair = (16.0, 12.4)
     """Gamma: the Hill slope less 0.1."""
-    family: Pair = (0.8, 0.3)
+    family: Pair = (0.8, 0.35)
     """The sd of the log factors that all channels share on delay and on steepness."""
-    media_share: Pair = (0.25, 0.8)
+    media_share: Pair = (0.2, 1.1)
     """Log-normal: the media's share of the KPI if every channel had the typical ROI."""
     spread: Pair = (0.5, 0.65)
     """Log-normal: the sd of log ROI between channels."""

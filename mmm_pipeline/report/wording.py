@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mmm_pipeline.store import Version
 
+WORTH_MOVING = 0.67
 VERDICTS = {
     "pass": "It passed every check.",
     "review": "Usable, but read the points to review first.",
@@ -39,8 +40,12 @@ def budget_advice(version: "Version") -> str:
     change = change[change.abs() > 0.02 * spend["spend_today"]].sort_values(
         key=abs, ascending=False
     )
+    same_total = math.isclose(summary["spend_planned"], summary["spend_today"], rel_tol=1e-6)
     if (plan["change_pct"].abs() <= 2).all():
         return "Keep today's plan: no move within the bounds is expected to do better."
+    if same_total and summary["chance_of_gain"] < WORTH_MOVING:
+        chance = summary["chance_of_gain"]
+        return f"Keep today's plan: the best move has only a {chance:.0%} chance of doing better."
     moves = [f"{name} {number(amount, signed=True)}" for name, amount in change.head(6).items()]
     moves += [f"{len(change) - 6} smaller moves"] * (len(change) > 6)
     return (
