@@ -14,6 +14,7 @@ from mmm_pipeline.model import fit, save_fit
 from mmm_pipeline.model.lift import Measured
 from mmm_pipeline.planning.candidates import from_spec
 from mmm_pipeline.planning.curves import Limit, Lines
+from mmm_pipeline.planning.grids import representative
 from mmm_pipeline.planning.optimise import best_spend, interpolate
 from mmm_pipeline.planning.preposterior import narrowing, simulate_test
 from mmm_pipeline.simulate import world
@@ -28,7 +29,7 @@ def test_the_grid_equals_an_exact_run_draw_by_draw(regional):
     posterior = regional[2]
     grid, by_geo = planning.response_grid(posterior).values()
     point = grid.query("channel == 'tv' and multiplier == 1.5")
-    exact = posterior.thinned(500).response.weekly(2, 1.5 * posterior.data.exposure[:, 2])
+    exact = representative(posterior).response.weekly(2, 1.5 * posterior.data.exposure[:, 2])
     np.testing.assert_allclose(point["contribution"], exact.sum(axis=(1, 2)))
     assert by_geo["contribution"].sum() == pytest.approx(grid["contribution"].sum())
     assert list(

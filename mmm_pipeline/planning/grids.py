@@ -11,6 +11,14 @@ MULTIPLIERS = np.r_[np.arange(21) / 10, 2.5, 3.0]
 MAX_GEO_ROWS = 2_000_000
 
 
+def representative(fit: Fit) -> Fit:
+    """Up to DRAWS draws: of many random picks, the one whose mean contributions are nearest the fit's."""
+    rng, count = np.random.default_rng(0), min(DRAWS, len(fit))
+    picks = np.sort([rng.choice(len(fit), count, replace=False) for _ in range(200)])
+    gaps = np.abs(fit.share[picks].mean(axis=1) / fit.share.mean(axis=0) - 1).max(axis=1)
+    return fit.select(picks[gaps.argmin()])
+
+
 def beyond_observed(spend: Floats, multipliers: Floats) -> Floats:
     """Whether over a tenth of a series' active weeks would exceed the most that it ever spent."""
     active = spend[spend > 0]
@@ -19,7 +27,7 @@ def beyond_observed(spend: Floats, multipliers: Floats) -> Floats:
 
 def response_grid(fit: Fit) -> dict[str, pd.DataFrame]:
     """The table `response_grid` and, for a geo model under the size cap, `response_grid_by_geo`."""
-    fit, data = fit.thinned(DRAWS), fit.data
+    fit, data = representative(fit), fit.data
     baseline = np.concatenate([chunk.base().sum(axis=2) for chunk in fit.chunks()])
     spend = data.spend[:, data.paid].swapaxes(0, 1)
     effects = np.array(

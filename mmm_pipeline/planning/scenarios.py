@@ -14,7 +14,7 @@ from mmm_pipeline.panel.geos import locate_geos
 from mmm_pipeline.spec.planning import Scenario
 from mmm_pipeline.spec.sources import PanelSpec
 
-from .grids import DRAWS, beyond_observed
+from .grids import beyond_observed, representative
 
 
 def channel_factors(multiply: Mapping[str, float], data: MixData, where: str) -> Floats:
@@ -31,7 +31,7 @@ def what_if(
     fit: Fit, scenarios: Mapping[str, Scenario], panel: PanelSpec
 ) -> dict[str, pd.DataFrame]:
     """The tables `scenarios`, of totals over the window, and `scenario_weeks`."""
-    fit, data = fit.thinned(DRAWS), fit.data
+    fit, data = representative(fit), fit.data
     actual = np.concatenate(
         [(c.base() + c.media(data.exposure)).sum(axis=(1, 2)) for c in fit.chunks()]
     )
