@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
+from mmm_pipeline.errors import InputError, suggest
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class MixData:
         if self.by_outcome:
             return np.ones(len(self.geos))
         return self.kpi.mean(axis=1) if self.population is None else self.population
+
+    def paid_channel(self, name: str, where: str) -> int:
+        """The index of the paid channel that a spec names at `where`."""
+        if name not in self.paid_names:
+            hint = suggest(name, self.paid_names)
+            raise InputError(f'{where}: there is no paid channel "{name}". {hint}')
+        return self.channels.index(name)
 
     def exposure_for(self, channel: int, spend: Floats) -> Floats:
         """The exposure that another geos × weeks spend would have bought.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
-from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.errors import InputError
 from mmm_pipeline.panel.geos import locate_geos
 from mmm_pipeline.spec.calibration import LiftTest
 from mmm_pipeline.spec.sources import PanelSpec
@@ -134,13 +134,8 @@ def place(
 ) -> Measured:
     """The test checked against the data. `sizes` is the KPI of each of the panel's geos."""
     where = f"{where} ({test.id})"
-    if test.channel not in data.paid_names:
-        hint = suggest(test.channel, data.paid_names)
-        raise InputError(f'{where}: there is no paid channel "{test.channel}". {hint}')
-    channel, chosen = (
-        data.channels.index(test.channel),
-        locate_geos(test.geo, list(sizes.index), panel, where),
-    )
+    channel = data.paid_channel(test.channel, where)
+    chosen = locate_geos(test.geo, list(sizes.index), panel, where)
     spend_delta = test.spend_delta * exchange_rate(test.currency, panel, where)
     first, last = data.weeks[0].date(), data.weeks[-1].date() + timedelta(6)
     if test.end < first or test.start > last:

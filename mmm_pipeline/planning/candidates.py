@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
-from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.errors import InputError
 from mmm_pipeline.model.data import MixData
 from mmm_pipeline.model.lift import Contrast, contrast_in_geos, share_of_weeks
 from mmm_pipeline.model.posterior import Fit
@@ -68,10 +68,7 @@ def from_spec(
 ) -> Proposal:
     """`sizes` is the KPI of each of the panel's geos."""
     where = f"planning.candidates.{name}"
-    if test.channel not in data.paid_names:
-        hint = suggest(test.channel, data.paid_names)
-        raise InputError(f'{where}: there is no paid channel "{test.channel}". {hint}')
-    c = data.channels.index(test.channel)
+    c = data.paid_channel(test.channel, where)
     if test.start and test.end and test.spend_delta:
         weeks = (pd.Timestamp(test.end + timedelta(test.cooldown_days)) - data.weeks[-1]).days // 7
         if weeks > MAX_WEEKS_AHEAD or pd.Timestamp(test.start) < data.weeks[0]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
-from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.errors import InputError
 from mmm_pipeline.model.posterior import Fit
 from mmm_pipeline.panel.geos import locate_geos
 from mmm_pipeline.spec.planning import Bounds, BudgetSpec
@@ -70,9 +70,7 @@ def budget_lines(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> Lines:
     today = table["spend_today"].to_numpy()
 
     def of_channels(names: tuple[str, ...]) -> Floats:
-        for name in set(names) - set(data.paid_names):
-            raise InputError(f'{WHERE}: no paid channel "{name}". {suggest(name, data.paid_names)}')
-        return table["channel"].isin(names).to_numpy()
+        return np.isin(c, [data.paid_channel(name, WHERE) for name in names])
 
     def limit(name: str, lines: Floats, bounds: Bounds) -> Limit:
         return Limit(name, lines, bounds.min or 0, np.inf if bounds.max is None else bounds.max)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from mmm_pipeline.arrays import Floats, evenly, summary
 from mmm_pipeline.model.density import log_densities
 from mmm_pipeline.model.distributions import NORMAL
-from mmm_pipeline.model.fitting import QUICK, fit, resample
+from mmm_pipeline.model.fitting import LARGE, QUICK, fit, resample
 from mmm_pipeline.model.layout import Constants, positions
 from mmm_pipeline.model.posterior import Fit
 from mmm_pipeline.model.prior_draws import PriorDraws, prior_draws
@@ -49,7 +49,7 @@ def sweep_priors(problem: Problem, posterior: Fit) -> pd.DataFrame:
     """ROI under each configuration: by reweighting the draws, or by a refit where that fails."""
     data, tuning = problem.data, posterior.tuning
     everything = posterior.chains.points.reshape(len(posterior), -1)
-    kept = evenly(len(posterior), 2_000 if data.kpi.size < 2_500 else 600)
+    kept = evenly(len(posterior), 2_000 if data.kpi.size < LARGE else 600)
     points, constants = everything[kept], problem.constants(tuning)
     density, at = log_densities(points, constants), positions(constants).share[data.paid]
     per_share = constants.priors[at, 3] * data.kpi.sum() / data.channel_spend[data.paid]

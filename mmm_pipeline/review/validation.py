@@ -6,7 +6,7 @@ from scipy import special, stats
 
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import NotApplicable
-from mmm_pipeline.model.fitting import QUICK, fit
+from mmm_pipeline.model.fitting import LARGE, QUICK, fit
 from mmm_pipeline.model.from_panel import MIN_WEEKS
 from mmm_pipeline.model.posterior import Fit
 from mmm_pipeline.model.problem import Problem
@@ -86,7 +86,7 @@ def scores(weeks: pd.DataFrame) -> dict[str, float]:
 def leave_one_out(problem: Problem, posterior: Fit) -> dict[str, float]:
     """PSIS-LOO over the KPI's cells. Given the media, each cell's prediction is exact."""
     baseline, logs = problem.baseline(posterior.tuning), []
-    for chunk in posterior.thinned(1_000 if problem.data.kpi.size < 2_500 else 400).chunks():
+    for chunk in posterior.thinned(1_000 if problem.data.kpi.size < LARGE else 400).chunks():
         pull, precision = baseline.solve(*unexplained(problem, chunk, baseline))
         logs.append(stats.norm.logpdf(pull / precision, scale=precision**-0.5) - np.log(chunk.unit))
     kept = np.ones(problem.data.kpi.shape, bool)
