@@ -11,13 +11,13 @@ from scipy import sparse, stats
 from mmm_pipeline import InputError
 from mmm_pipeline.model import fit, preview
 from mmm_pipeline.model.beliefs import central_normal
-from mmm_pipeline.model.density import expand_all
-from mmm_pipeline.model.layout import positions
+from mmm_pipeline.model.compiled.density import expand_all
+from mmm_pipeline.model.compiled.layout import positions
+from mmm_pipeline.model.compiled.sampler import run_chains
 from mmm_pipeline.model.lift import contrast
 from mmm_pipeline.model.lift_entries import gather_tests
 from mmm_pipeline.model.pilot import amplitudes, untuned
 from mmm_pipeline.model.results import lift_table
-from mmm_pipeline.model.sampler import run_chains
 from mmm_pipeline.simulate import world
 
 FRAME = world(0, 104).frame()

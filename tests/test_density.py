@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -11,11 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mmm_pipeline.model import distributions, simd
 from mmm_pipeline.model.baseline import Amplitudes, root
-from mmm_pipeline.model.density import expand, log_density
+from mmm_pipeline.model.compiled import distributions, simd
+from mmm_pipeline.model.compiled.density import expand, log_density
+from mmm_pipeline.model.compiled.jit import MATHS
+from mmm_pipeline.model.compiled.layout import positions
 from mmm_pipeline.model.fitting import fit
-from mmm_pipeline.model.layout import positions
 from mmm_pipeline.model.pilot import amplitudes, untuned
 from mmm_pipeline.simulate import two_products, world
 
@@ -32,12 +34,13 @@ TEST = {
     "in_data": False,
 }
 TEST |= {"spend_delta": 5e3, "kpi_delta": 9e3, "se": 4e3}
+compiled_log, compiled_exp = (numba.njit(**MATHS)(f) for f in (simd.log, simd.exp))
 
 
 @given(st.floats(1e-200, 1e200), st.floats(-700, 700))
 def test_the_vectorised_functions_match_numpy(x, y):
-    assert simd.log(x) == pytest.approx(np.log(x), rel=1e-12, abs=1e-12)
-    assert simd.exp(y) == pytest.approx(np.exp(y), rel=1e-11)
+    assert compiled_log(x) == pytest.approx(np.log(x), rel=1e-12, abs=1e-12)
+    assert compiled_exp(y) == pytest.approx(np.exp(y), rel=1e-11)
 
 
 @pytest.fixture(scope="module", params=["national", "geo", "outcomes"])

@@ -7,7 +7,8 @@ from pytensor.xtensor import as_xtensor
 from scipy import stats
 
 from mmm_pipeline import InputError, load_model
-from mmm_pipeline.model import fit, load_fit, response, save_fit
+from mmm_pipeline.model import fit, load_fit, save_fit
+from mmm_pipeline.model.compiled import curves
 from mmm_pipeline.model.fitting import Effort
 from mmm_pipeline.model.priors import Priors
 from mmm_pipeline.model.results import decomposition, roi_by_series, roi_table
@@ -17,7 +18,7 @@ from mmm_pipeline.spec.model import Response
 
 def weights_of(form, decay, delay):
     weights = np.empty(8)
-    response.lag_weights(response.CARRYOVERS[form], decay, delay, weights, np.empty((2, 8)))
+    curves.lag_weights(curves.CARRYOVERS[form], decay, delay, weights, np.empty((2, 8)))
     return weights
 
 

@@ -14,8 +14,8 @@ from pymc_marketing.mmm.additive_effect import MuEffect
 from pymc_marketing.mmm.transformers import batched_convolution, hill_function, logistic_saturation
 from pymc_marketing.serialization import serialization
 
+from .compiled.curves import HILL, LOG_3, LOGISTIC, MIN_SLOPE, log_lag_weight
 from .priors import Priors
-from .response import HILL, LOG_3, LOGISTIC, MIN_SLOPE, log_lag_weight
 
 DEFAULT = Priors()
 
@@ -35,7 +35,7 @@ class ChannelAdstock(AdstockTransformation):
         lag = ptx.as_xtensor(np.arange(float(self.l_max)), dims=("lag",))
         logs = ptx.math.log(lag + 1), ptx.math.log(decay)
         log_weight = sum(
-            ptx.math.eq(_labelled(form), code) * log_lag_weight.py_func(code, lag, *logs, delay)
+            ptx.math.eq(_labelled(form), code) * log_lag_weight(code, lag, *logs, delay)
             for code in np.unique(form)
         )
         weights = ptx.math.exp(log_weight) * (lag < _labelled(max_lag))

@@ -10,14 +10,14 @@ from threadpoolctl import threadpool_limits
 from mmm_pipeline.arrays import Floats, evenly
 
 from .baseline import Baseline, time_effects
-from .density import expand_all
-from .layout import Constants, Parameters, positions
+from .compiled.curves import GEOMETRIC, HILL
+from .compiled.density import expand_all
+from .compiled.layout import Constants, Parameters, positions
+from .compiled.sampler import run_chains
 from .mode import whitening
 from .pilot import amplitudes, pilot
 from .posterior import BaselineDraws, Chains, Fit
 from .problem import Problem, Tuning
-from .response import GEOMETRIC, HILL
-from .sampler import run_chains
 
 MAX_R_HAT, MIN_ESS, MAX_DIVERGENCES = 1.01, 1_000, 0.005
 LARGE = 2_500
@@ -64,7 +64,7 @@ def _sample(
     at, names = positions(constants), problem.data.channels
     watched = _watched(constants, at, names)
     origin, matrix = whitening(constants, start)
-    runs: list[Chains] = []
+    runs: list[tuple[Floats, Floats]] = []
     tune, acceptance = effort.tune, 0.85
     for attempt in range(effort.rounds):
         run = run_chains(

@@ -5,8 +5,8 @@ from scipy import linalg, optimize, sparse
 
 from mmm_pipeline.arrays import Floats
 
-from .density import log_density
-from .layout import Constants, positions
+from .compiled.density import log_density
+from .compiled.layout import Constants, positions
 
 MAX_WHITENED = 6_000
 STEP, FLATTEST, NEGLIGIBLE = 1e-5, 0.3, 0.02

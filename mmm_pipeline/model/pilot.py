@@ -10,9 +10,9 @@ import numpy as np
 from mmm_pipeline.arrays import Floats
 
 from .baseline import MIXES, Amplitudes, Baseline
-from .density import expand, expand_all
-from .distributions import LOG_NORMAL, unconstrain
-from .layout import Constants, Parameters, positions
+from .compiled.density import expand, expand_all
+from .compiled.distributions import LOG_NORMAL, unconstrain
+from .compiled.layout import Constants, Parameters, positions
 from .mode import climb
 from .problem import Problem, Tuning
 

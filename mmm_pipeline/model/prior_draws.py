@@ -7,9 +7,9 @@ import numpy as np
 
 from mmm_pipeline.arrays import Floats
 
-from . import distributions as d
-from .density import expand_all
-from .layout import Constants, positions
+from .compiled import distributions as d
+from .compiled.density import expand_all
+from .compiled.layout import Constants, positions
 from .pilot import amplitudes, untuned
 from .problem import Problem
 from .response import Response

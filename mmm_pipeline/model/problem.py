@@ -11,12 +11,13 @@ from mmm_pipeline.spec.model import ModelSpec
 
 from .baseline import Baseline, Mix
 from .beliefs import Beliefs
+from .compiled.curves import CARRYOVERS, FLEXIBLE, SATURATIONS
+from .compiled.distributions import BETA, GAMMA, LOG_NORMAL, NORMAL, POOLED, RELATED
+from .compiled.layout import Constants, Parameters, positions
 from .data import MixData
-from .distributions import BETA, GAMMA, LOG_NORMAL, NORMAL, POOLED, RELATED
-from .layout import Constants, Parameters, positions
 from .lift import Measured
 from .priors import Priors
-from .response import CARRYOVERS, FLEXIBLE, SATURATIONS, Response
+from .response import Response
 
 FREAK_SPEND = 5
 """A week is a freak at this multiple of its series' busy weeks."""

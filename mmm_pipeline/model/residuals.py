@@ -8,9 +8,9 @@ from scipy import special
 from mmm_pipeline.arrays import Floats
 
 from .baseline import Amplitudes, Baseline
+from .compiled.curves import GEOMETRIC, MICHAELIS_MENTEN
 from .posterior import Fit
 from .problem import Problem
-from .response import GEOMETRIC, MICHAELIS_MENTEN
 
 PLAIN_SHAPE = (0.35, 0.0, 1.0, 0.0)
 

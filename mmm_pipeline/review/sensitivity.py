@@ -8,10 +8,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from mmm_pipeline.arrays import Floats, evenly, summary
-from mmm_pipeline.model.density import log_densities
-from mmm_pipeline.model.distributions import NORMAL
+from mmm_pipeline.model.compiled.density import log_densities
+from mmm_pipeline.model.compiled.distributions import NORMAL
+from mmm_pipeline.model.compiled.layout import Constants, positions
 from mmm_pipeline.model.fitting import LARGE, QUICK, fit, resample
-from mmm_pipeline.model.layout import Constants, positions
 from mmm_pipeline.model.posterior import Fit
 from mmm_pipeline.model.prior_draws import PriorDraws, prior_draws
 from mmm_pipeline.model.problem import Problem

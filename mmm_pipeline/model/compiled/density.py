@@ -7,6 +7,7 @@ import numpy as np
 from mmm_pipeline.arrays import Floats
 
 from . import simd
+from .curves import carry, lag_weights, pull_back, saturate
 from .distributions import (
     cap_steepness,
     constrain,
@@ -16,9 +17,8 @@ from .distributions import (
     shape_prior,
     unshear,
 )
-from .jit import jit
+from .jit import inner, jit
 from .layout import Constants, Parameters, name_parts
-from .response import carry, lag_weights, pull_back, saturate
 
 
 class Media(NamedTuple):
@@ -32,13 +32,13 @@ class Media(NamedTuple):
     half: Floats  # G × C
 
 
-@jit
+@inner
 def _curve(k: Constants, p: Parameters, m: Media, g: int, c: int, x: Floats, curve: Floats) -> None:
     carry(x, m.weights[c, : int(k.forms[c, 2])], curve[0])
     saturate(int(k.forms[c, 1]), m.half[g, c], p.shapes[c, 3], curve)
 
 
-@jit
+@inner
 def _media(k: Constants, p: Parameters, effects: Floats) -> Media:
     """Each channel's ceiling is whatever makes its contribution equal its share."""
     geos, channels, weeks = k.exposure.shape
@@ -68,7 +68,7 @@ def _media(k: Constants, p: Parameters, effects: Floats) -> Media:
     return m
 
 
-@jit
+@inner
 def _residual(k: Constants, p: Parameters, m: Media) -> Floats:
     """What is left for the baseline and the noise to explain."""
     geos, channels, weeks = k.exposure.shape
@@ -88,7 +88,7 @@ def _residual(k: Constants, p: Parameters, m: Media) -> Floats:
     return residual
 
 
-@jit
+@inner
 def _kpi_likelihood(k: Constants, p: Parameters, z: Floats, grad: Parameters) -> float:
     """The Gaussian density of rotated residuals `z`, which become precision × residual.
 
@@ -134,7 +134,7 @@ def _kpi_likelihood(k: Constants, p: Parameters, z: Floats, grad: Parameters) ->
     return total
 
 
-@jit
+@inner
 def _lift_likelihood(
     k: Constants, p: Parameters, m: Media, by_effect: Floats, by_weight: Floats, grad: Parameters
 ) -> float:
@@ -163,7 +163,7 @@ def _lift_likelihood(
     return total
 
 
-@jit
+@inner
 def _pull_back_media(
     k: Constants, p: Parameters, m: Media, by_fit: Floats, by_effect: Floats, by_weight: Floats,
     grad: Parameters,
@@ -204,7 +204,7 @@ def _pull_back_media(
             grad.shapes[c, 1] += by_log_weight * m.slopes[c, 1, lag]
 
 
-@jit
+@inner
 def _times(rows: Floats, matrix: Floats) -> Floats:
     """BLAS multiplies a single row much faster as a vector."""
     return np.dot(rows, matrix) if len(rows) > 1 else np.dot(rows[0], matrix).reshape(1, -1)

@@ -7,20 +7,17 @@ from typing import Any
 
 import numba
 import platformdirs
+from numba.extending import register_jitable
 
 # Reordering sums lets loops use vector instructions. Infinities and NaN keep their meaning.
-OPTIONS: dict[str, Any] = {
-    "cache": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-}
+MATHS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 _CONFIG: Any = numba.config  # Its settings are made at import, so a type checker cannot see them.
 
 
 def _cache_folder() -> str:
     """Numba notices an edit only in a function's own file, so the folder is named for them all."""
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    digest = hashlib.sha256(b"".join(s for s in sources if b"from .jit import" in s)).hexdigest()
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    digest = hashlib.sha256(b"".join(sources)).hexdigest()
     root = _CONFIG.CACHE_DIR or platformdirs.user_cache_dir("mmm-pipeline")
     return str(Path(root) / digest[:16])
 
@@ -37,10 +34,16 @@ def _cached(decorator: Callable[[Any], Any], function: Any) -> Any:
 
 
 def jit(function: Callable[..., Any]) -> Any:
+    """For a function that Python calls."""
     # A callee that is not inlined resolves to one copy just after compiling and to another from the
     # cache. They round differently, so the first run's draws would differ from every later one's.
-    return _cached(numba.njit(nogil=True, forceinline=True, **OPTIONS), function)
+    return _cached(numba.njit(nogil=True, forceinline=True, cache=True, **MATHS), function)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """For one that only compiled code calls, which spares compiling its entry points."""
+    return register_jitable(forceinline=True, no_cfunc_wrapper=True, **MATHS)(function)
 
 
 def c_function(signature: Any, function: Callable[..., Any]) -> Any:
-    return _cached(numba.cfunc(signature, **OPTIONS), function)
+    return _cached(numba.cfunc(signature, cache=True, **MATHS), function)

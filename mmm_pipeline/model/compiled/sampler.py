@@ -13,15 +13,14 @@ from scipy import sparse
 from mmm_pipeline.arrays import Floats
 
 from .density import log_density
-from .jit import c_function, jit
+from .jit import c_function, inner
 from .layout import Constants, field, pack, unpack
-from .posterior import Chains
 
 NOT_FINITE = 3  # nutpie counts a positive code as a divergence, and carries on.
 ORIGIN, STARTS, COLUMNS, ENTRIES = range(len(Constants._fields), len(Constants._fields) + 4)
 
 
-@jit
+@inner
 def _place(buffer: Floats, position: Floats, point: Floats) -> None:
     """The point that the sampler's position stands for: origin + matrix @ position."""
     origin, starts = field(buffer, ORIGIN), field(buffer, STARTS)
@@ -63,8 +62,11 @@ def _callbacks() -> tuple[Any, Any]:
 
 def run_chains(
     constants: Constants, origin: Floats, matrix: sparse.csr_array, **settings: Any
-) -> Chains:
-    """NUTS in coordinates where a point is `origin + matrix @ position`, from scattered starts."""
+) -> tuple[Floats, Floats]:
+    """NUTS in coordinates where a point is `origin + matrix @ position`, from scattered starts.
+
+    Returns the points, as chains × draws × parameters, and whether each diverged.
+    """
     size, (density, keep) = len(origin), _callbacks()
     # The class that nutpie runs C callbacks through; its Python callbacks would share one core.
     compiled = CompiledPyMCModel(
@@ -84,4 +86,4 @@ def run_chains(
         expand_func=None,
     )
     trace = nutpie.sample(compiled, save_warmup=False, progress_bar=False, **settings)
-    return Chains(trace["posterior"]["point"].values, trace["sample_stats"]["diverging"].values)
+    return trace["posterior"]["point"].values, trace["sample_stats"]["diverging"].values

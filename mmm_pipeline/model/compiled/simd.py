@@ -6,13 +6,13 @@ vectorised. Both are accurate to about 1e-13.
 
 import numpy as np
 
-from .jit import jit
+from .jit import inner
 
 LOG_2 = np.log(2.0)
 ROOT_HALF_BITS = np.float64(np.sqrt(0.5)).view(np.int64)
 
 
-@jit
+@inner
 def log(x: float) -> float:
     """For positive, normal x: the exponent's bits plus a series in the mantissa."""
     bits = np.float64(x).view(np.int64)
@@ -24,7 +24,7 @@ def log(x: float) -> float:
     return exponent * LOG_2 + 2.0 * s * (1.0 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * tail))))
 
 
-@jit
+@inner
 def exp(x: float) -> float:
     """With x held to ±700: a power of two times a series in the remainder."""
     x = min(max(x, -700.0), 700.0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mmm_pipeline.arrays import Floats
 
-from .jit import jit
+from .jit import inner, jit
 
 
 class Constants(NamedTuple):
@@ -93,25 +93,25 @@ def pack(arrays: list[Floats]) -> Floats:
     return np.concatenate([[start], header, *(array.ravel() for array in arrays)], dtype=float)
 
 
-@jit
+@inner
 def field(buffer: Floats, n: int) -> Floats:
     """The nth packed array, flat."""
     start, a, b, c = buffer[1 + 4 * n : 5 + 4 * n]
     return buffer[int(start) : int(start + a * b * c)]
 
 
-@jit
+@inner
 def _matrix(buffer: Floats, n: int) -> Floats:
     return field(buffer, n).reshape(int(buffer[2 + 4 * n]), int(buffer[3 + 4 * n]))
 
 
-@jit
+@inner
 def _cube(buffer: Floats, n: int) -> Floats:
     a, b, c = buffer[2 + 4 * n : 5 + 4 * n]
     return field(buffer, n).reshape(int(a), int(b), int(c))
 
 
-@jit
+@inner
 def unpack(b: Floats) -> Constants:
     return Constants(
         _cube(b, 0), _cube(b, 1), _cube(b, 2), _matrix(b, 3), _matrix(b, 4), _matrix(b, 5),

@@ -4,7 +4,7 @@ import numpy as np
 
 from mmm_pipeline.arrays import Floats
 
-from .jit import jit
+from .jit import inner
 from .layout import Constants, Parameters
 
 NORMAL, LOG_NORMAL, BETA, GAMMA, POOLED, RELATED = range(6)
@@ -16,7 +16,7 @@ IDLE_CHANCE, IDLE_DROP, IDLE_SPREAD = 0.1, 2.75, 1.25
 MAX_STEEPNESS = 4.0
 
 
-@jit
+@inner
 def constrain(
     point: Floats, priors: Floats, values: Floats, stretch: Floats, grad: Floats
 ) -> float:
@@ -58,14 +58,14 @@ def constrain(
     return total
 
 
-@jit
+@inner
 def unshear(priors: Floats, stretch: Floats, grad: Floats) -> None:
     for i in range(len(grad)):
         if priors[i, 0] == BETA:
             grad[i + 1] -= priors[i, 3] * stretch[i + 1] * grad[i]
 
 
-@jit
+@inner
 def pooled_prior(constants: Constants, p: Parameters, grad: Parameters) -> float:
     """The channels' log ROIs share a mean and a spread."""
     mean, spread = p.pool
@@ -90,7 +90,7 @@ def pooled_prior(constants: Constants, p: Parameters, grad: Parameters) -> float
     return total
 
 
-@jit
+@inner
 def shape_prior(constants: Constants, p: Parameters, grad: Parameters) -> float:
     """Delay and steepness are gamma, times a factor that channels share and so learn together."""
     total = 0.0
@@ -105,7 +105,7 @@ def shape_prior(constants: Constants, p: Parameters, grad: Parameters) -> float:
     return total
 
 
-@jit
+@inner
 def cap_steepness(p: Parameters) -> Floats:
     """Bend steepness to stay under its cap. Returns the derivatives of doing so."""
     slopes = np.empty(len(p.share))
@@ -115,7 +115,7 @@ def cap_steepness(p: Parameters) -> Floats:
     return slopes
 
 
-@jit
+@inner
 def geo_effects(constants: Constants, p: Parameters, effects: Floats, grad: Parameters) -> float:
     """Fill each geo's log multipliers, which are Normal(0, geo_spread).
 
@@ -137,7 +137,7 @@ def geo_effects(constants: Constants, p: Parameters, effects: Floats, grad: Para
     return total
 
 
-@jit
+@inner
 def pull_back_geo_effects(
     constants: Constants, p: Parameters, by_effect: Floats, grad: Parameters
 ) -> None:
