@@ -48,6 +48,22 @@ def test_one_kind_of_noise_is_generalised_least_squares():
     np.testing.assert_allclose(gls.project(y, design.T, 56, 0.9, ((0.5, 0.1),)).expected, expected)
 
 
+@given(st.sampled_from(gls.BETWEEN_GROUPS + gls.OF_ONE_SERIES), st.sets(st.integers(1, 38), max_size=9))
+def test_the_banded_filter_agrees_with_dense_algebra_across_gaps(noise, missing):
+    t, (rho, walk) = np.delete(np.arange(50), list(missing)), noise
+    covariance = rho ** np.abs(t[:, None] - t) + walk * np.minimum.outer(t, t)
+    y, n = geos(1, 50)[t, 0], len(t) - 10
+    before, across = covariance[:n, :n], covariance[n:, :n].sum(axis=0)
+    fitted, gain = sm.GLS(y[:n], np.ones(n), before).fit(), np.linalg.solve(before, across)
+    variance = fitted.scale * (covariance[n:, n:].sum() - across @ gain)
+    variance += (10 - gain.sum()) ** 2 * fitted.bse[0] ** 2
+    found = gls.estimate(np.array([[np.ones(len(t))], [y]]), t, n, np.ones((1, 10)), (noise,))
+    assert found.scale.item() == pytest.approx(np.sqrt(variance))
+    assert found.effect.item() == pytest.approx(
+        y[n:].sum() - 10 * fitted.params[0] - gain @ fitted.resid
+    )
+
+
 def test_the_default_keeps_its_promise_where_the_textbook_does_not():
     splits = [
         (g[:, :6].sum(axis=1), g[:, 6:].sum(axis=1))

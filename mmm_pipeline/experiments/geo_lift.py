@@ -15,7 +15,7 @@ from .effects import Effect, t_quantile
 from .gls import BETWEEN_GROUPS, estimate
 from .history import History
 from .readout import Measure, Readout, effect_row, placebo_dates, series_table, strength
-from .synthetic import BLOCKS, placebo_ratios, synthesise
+from .synthetic import MIN_PRE, placebo_ratios, synthesise
 from .tbr import correlation, iroas, tbr
 
 MAX_PRETEST = 365
@@ -37,10 +37,10 @@ def read_geo_lift(name: str, spec: GeoLiftSpec, history: History) -> Readout:
         history.period_of(test.start),
         history.period_of(test.end + timedelta(test.cooldown_days)) + 1,
     )
-    if start < 2 * BLOCKS or stop > len(kpi):
+    if start < MIN_PRE or stop > len(kpi):
         raise InputError(
             f"test: the data runs from {kpi.index[0]:%Y-%m-%d} to {kpi.index[-1]:%Y-%m-%d}. It must "
-            f"hold {2 * BLOCKS} periods before `start`, and reach the end of the cooldown."
+            f"hold {MIN_PRE} periods before `start`, and reach the end of the cooldown."
         )
     span = slice(max(start - MAX_PRETEST, 0), stop)
     kpi, n_pre = kpi.iloc[span], start - span.start

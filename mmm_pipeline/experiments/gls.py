@@ -4,11 +4,11 @@ Generalised least squares is averaged over a grid of AR(1) plus random-walk nois
 restricted likelihood. With independent noise alone it is textbook regression.
 """
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, special
+from scipy.linalg.lapack import dtbtrs
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
@@ -23,7 +23,7 @@ INDEPENDENT: Noises = ((0.0, 0.0),)
 # single series mostly wanders.
 BETWEEN_GROUPS: Noises = (
     *((rho, 0.0) for rho in (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85)),
-    *((0.0, walk) for walk in (0.01, 0.1, 1.0, 100.0)),
+    *((0.0, walk) for walk in (0.01, 0.1, 1.0, 3.0, 10.0, 30.0, 100.0)),
 )
 OF_ONE_SERIES: Noises = (
     (0.5, 0.0),
@@ -46,17 +46,44 @@ class Estimate(NamedTuple):
     """The mixture that it approximates: weights, effects and scales, each by kind of noise."""
 
 
-@functools.lru_cache(maxsize=64)
-def _factors(
-    times: tuple[int, ...], n_pre: int, noise: tuple[float, float]
-) -> tuple[Floats, Floats, Floats, float]:
-    """The pretest's whitener, the later noise's regression on the whitened, and its own factor."""
-    t, (rho, walk) = np.array(times), noise
-    covariance = rho ** np.abs(np.subtract.outer(t, t)) + walk * np.minimum.outer(t, t)
-    root = linalg.cholesky(covariance, lower=True)
-    whitener = linalg.solve_triangular(root[:n_pre, :n_pre], np.eye(n_pre), lower=True)
-    half_log_det = np.log(np.diag(root)[:n_pre]).sum()
-    return whitener, root[n_pre:, :n_pre] @ whitener, root[n_pre:, n_pre:].copy(), half_log_det
+class _Filter(NamedTuple):
+    """The Cholesky factor of a noise's covariance, as `inverse(difference) @ root`.
+
+    Both are banded and lower triangular, so the work grows only linearly with the periods. They
+    are stored as LAPACK's bands: row k holds the kth diagonal below the main one.
+    """
+
+    difference: Floats
+    root: Floats
+
+    def whiten(self, series: Floats) -> Floats:
+        """Rows × periods as independent innovations."""
+        differenced = series.copy()
+        for lag in (1, 2):
+            differenced[:, lag:] += self.difference[lag, :-lag] * series[:, :-lag]
+        return dtbtrs(self.root, differenced.T, "L", overwrite_b=True)[0].T
+
+    def loadings(self, sums: Floats) -> Floats:
+        """Weighted sums of the last periods, as weights on those periods' innovations."""
+        difference, root = (band[:, -sums.shape[1] :] for band in self)
+        undone = dtbtrs(difference, sums.T, "L", "T")[0].T
+        loadings = undone * root[0]
+        loadings[:, :-1] += undone[:, 1:] * root[1, :-1]
+        return loadings
+
+
+def _filter(times: Floats, rho: float, walk: float) -> _Filter:
+    """Differencing twice, by `1 - lag` and `1 - c × lag`, leaves only neighbours correlated."""
+    steps = np.diff(times)
+    kept = np.r_[0, rho**steps]
+    c = np.r_[0, (1 - kept[1:]) * kept[:-1] / (1 - kept[:-1])]
+    # For each part of the noise: its shocks' variances, and the weight of the shock before.
+    variance, echo = np.array([1 - kept**2, walk * np.r_[0, steps]]), np.array([1 - kept + c, c])
+    covariance = np.array([variance.sum(axis=0), np.zeros(len(times))])
+    covariance[0, 1:] += (echo[:, 1:] ** 2 * variance[:, :-1]).sum(axis=0)
+    covariance[1, :-1] = -(echo[:, 1:] * variance[:, :-1]).sum(axis=0)
+    difference = np.array([np.ones(len(c)), np.roll(-1 - c, -1), np.roll(c, -2)])
+    return _Filter(difference, linalg.cholesky_banded(covariance, lower=True, check_finite=False))
 
 
 def estimate(series: Floats, times: Floats, n_pre: int, sums: Floats, noises: Noises) -> Estimate:
@@ -64,16 +91,15 @@ def estimate(series: Floats, times: Floats, n_pre: int, sums: Floats, noises: No
 
     `series` is (regressors, then the target) × cases × periods, so many cases cost little.
     """
-    columns, cases, _ = series.shape
-    before, after = (np.ascontiguousarray(part) for part in np.split(series, [n_pre], axis=2))
-    before, totals, freedom = before.reshape(-1, n_pre), after @ sums.T, n_pre - columns + 1
+    columns, freedom = len(series), n_pre - len(series) + 1
+    rows = np.ascontiguousarray(series, dtype=float).reshape(-1, len(times))
     effects, variances, evidence = [], [], []
     for noise in noises:
-        whitener, carried, fresh, half_log_det = _factors(tuple(times - times[0]), n_pre, noise)
-        white = (before @ whitener.T).reshape(columns, cases, n_pre)
-        gaps = totals - (before @ (sums @ carried).T).reshape(totals.shape)
-        gram = np.einsum("ict,jct->ijc", white, white)
-        spread, log_det = ((sums @ fresh) ** 2).sum(axis=1), half_log_det
+        factor = _filter(times, *noise)
+        white, later = np.split(factor.whiten(rows).reshape(series.shape), [n_pre], axis=2)
+        loadings = factor.loadings(sums)
+        gaps, gram = later @ loadings.T, np.einsum("ict,jct->ijc", white, white)
+        spread, log_det = (loadings**2).sum(axis=1), np.log(factor.root[0, :n_pre]).sum()
         floor = 1e-24 * gram[-1, -1] + 1e-300
         # Sweep out one regressor at a time, for every case at once.
         for _ in range(columns - 1):
@@ -111,8 +137,9 @@ def project(y: Floats, regressors: Floats, n_pre: int, level: float, noises: Noi
     found = estimate(np.vstack([regressors, filled])[:, None], times, known, sums, noises)
     (gap, total), (gap_se, total_se) = found.effect.reshape(2, -1), found.scale.reshape(2, -1)
 
-    whitener = _factors(tuple(times - times[0]), known, noises[found.parts[0, :, 0, 0].argmax()])[0]
-    design, target = whitener @ regressors[:, :known].T, whitener @ filled[:known]
+    likeliest = _filter(times, *noises[found.parts[0, :, 0, 0].argmax()])
+    white = likeliest.whiten(np.vstack([regressors, filled]))[:, :known]
+    design, target = white[:-1].T, white[-1]
     residuals = target - design @ np.linalg.lstsq(design, target)[0]
     bounds = _quantiles(found.parts[:, :, 0, len(later) :], found.freedom, level)
     expected = centre + filled[known:] - gap

@@ -11,7 +11,7 @@ from mmm_pipeline.arrays import Floats, evenly
 from .effects import Effect, Projection, check_design, checked
 from .gls import BETWEEN_GROUPS, OF_ONE_SERIES, project
 
-BLOCKS = 6
+BLOCKS, MIN_PRE = 4, 12
 MAX_PLACEBOS = 60
 NOISES = BETWEEN_GROUPS + OF_ONE_SERIES[2::2]
 """A few treated geos drift from their controls more than half of all geos do."""
@@ -20,16 +20,20 @@ NOISES = BETWEEN_GROUPS + OF_ONE_SERIES[2::2]
 def synthetic_control(treated: Any, donors: Any, n_pre: int, level: float = 0.9) -> Effect:
     """The total effect on `treated` after `n_pre` periods. `donors` is periods × geos."""
     y, x = checked(treated, "treated"), checked(donors, "donors", dimensions=2)
-    check_design([len(y), len(x)], n_pre, 2 * BLOCKS, level)
+    check_design([len(y), len(x)], n_pre, MIN_PRE, level)
     return synthesise(y, x, n_pre, level)[0].effect()
 
 
 def synthesise(y: Floats, donors: Floats, n_pre: int, level: float) -> tuple[Projection, Floats]:
-    """The projection, and each donor's weight."""
+    """The projection, and each donor's weight.
+
+    Weights overfit the periods that they were chosen on, so each block of those is predicted from
+    the others. The last block's weights also predict the test: the gap's memory then carries over.
+    """
     donors, before = _matched(y, donors, n_pre), np.arange(n_pre)
-    synthetic, weights = _fit(y, donors, before)
-    # Weights overfit the periods that they were chosen on, so those are predicted from the others.
-    for block in np.array_split(before, BLOCKS):
+    *earlier, last = np.array_split(before, BLOCKS)
+    synthetic, weights = _fit(y, donors, np.delete(before, last))
+    for block in earlier:
         synthetic[block] = _fit(y, donors, np.delete(before, block))[0][block]
     gap = project(y - synthetic, np.ones((1, len(y))), n_pre, level, NOISES)
     return replace(gap, expected=gap.expected + synthetic[n_pre:]), weights
@@ -59,8 +63,7 @@ def _fit(y: Floats, donors: Floats, rows: Floats) -> tuple[Floats, Floats]:
     sizes = np.linalg.norm(misses, axis=0) + 1e-12 * (np.abs(y).max() or 1)
     # Since the weights sum to 1, the residual is `misses @ weights`, whose direction NNLS finds.
     system = np.vstack([misses, 0.1 * np.diag(sizes), np.full(count, np.median(sizes))])
-    weights = optimize.nnls(system / np.median(sizes), np.eye(len(system))[-1], maxiter=50 * count)[
-        0
-    ]
+    target = np.r_[np.zeros(len(system) - 1), 1]
+    weights, _ = optimize.nnls(system / np.median(sizes), target, maxiter=50 * count)
     weights /= weights.sum()
     return y[rows].mean() + centred @ weights, weights
