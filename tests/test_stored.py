@@ -1,0 +1,45 @@
+"""What earlier releases stored still opens. Each archive is a simulated project in one format."""
+
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import mmm, refreshed
+
+from mmm_pipeline import load_model
+from mmm_pipeline.store import Project, Shelf
+from mmm_pipeline.store.manifest import FORMAT_VERSION
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def project(request, tmp_path):
+    with tarfile.open(
+        Path(__file__).with_name("stored") / f"format_{request.param}.tar.xz"
+    ) as file:
+        file.extractall(tmp_path, filter="data")
+    return Project(tmp_path)
+
+
+def test_a_stored_version_gives_the_answers_that_it_gave(project):
+    version = Shelf(project, "main").live
+    assert version.name in mmm(project, "versions").output
+    assert all(len(version.table(file.stem)) for file in version.path.glob("tables/roi*"))
+    assert "+496k" in mmm(project, "what-if", "tv=1.2").output
+    assert "1.97M" in mmm(project, "forecast", "--weeks", 2).output
+    model = load_model(version.path)
+    roi = model.incrementality.contribution_over_spend(
+        frequency="all_time", include_carryover=False
+    )
+    stored = version.table("roi_by_geo").pivot(index="geo", columns="channel", values="roi_mean")
+    np.testing.assert_allclose(roi.mean(("chain", "draw")).transpose("geo", ...), stored, 1e-6)
+
+
+def test_a_refresh_follows_a_stored_version_and_can_be_rolled_back_to_it(project):
+    old = Shelf(project, "main").live
+    new = refreshed(project)
+    drift = new.table("drift")
+    assert (drift["compared_with"] == old.name).all()
+    np.testing.assert_allclose(drift["from_new_release"] + drift["from_sampling"], drift["change"])
+    mmm(project, "publish", old.name)
+    assert Shelf(project, "main").live == old
