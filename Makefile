@@ -3,7 +3,7 @@ UV := .bootstrap/bin/uv
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --python .venv --constraints constraints.txt
 
-.PHONY: run ui test lint wheel-test cluster-test benchmarks docs pin
+.PHONY: run ui test lint install-test cluster-test benchmarks docs pin
 
 run: .venv/.installed  ## Refresh the demo model
 	$(BIN)/mmm run
@@ -20,8 +20,8 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-test: $(UV)  ## Install a built wheel elsewhere and run the demo; ARGS picks the Python
-	tests/wheel.sh $(abspath $(UV)) $(ARGS)
+install-test: $(UV)  ## Install elsewhere, then run the demo and the UI; ARGS such as "3.12 wheel" or "3.13 git"
+	tests/install.sh $(abspath $(UV)) $(ARGS)
 
 cluster-test: .venv/.dev  ## Needs Debian's redis-server and postgresql
 	$(INSTALL) --editable '.[cluster]'
