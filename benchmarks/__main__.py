@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-NAMES = ("accuracy", "templates", "estimators", "speed", "timings")
+NAMES = ("reference", "accuracy", "templates", "estimators", "speed", "commands", "functions")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -17,7 +17,6 @@ from .common import problem_of, project_for, show
 from .stock import stock_roi
 
 SEEDS = range(1_000, 1_010)
-WITH_PEER = 5
 KINDS: dict[str, dict[str, Any]] = {
     "usual": {},
     "media is 5% of the KPI": {"media_share": 0.05},
@@ -29,6 +28,12 @@ KINDS: dict[str, dict[str, Any]] = {
 def score(draws: pd.DataFrame, truth: pd.Series) -> dict[str, float]:
     inside = truth.between(*(draws.quantile(q)[truth.index] for q in (0.05, 0.95)))
     return {"error": (draws.mean() / truth - 1).abs().mean(), "coverage": inside.mean()}
+
+
+def fitted(frame: pd.DataFrame) -> tuple[Fit, pd.DataFrame]:
+    """A fit with default settings, and its draws of ROI by channel."""
+    posterior = fit(problem_of(project_for(frame))[0])
+    return posterior, pd.DataFrame(posterior.roi, columns=posterior.data.paid_names)
 
 
 def gains(business: World, posterior: Fit) -> dict[str, float]:
@@ -62,18 +67,12 @@ def main() -> None:
     for kind, settings in KINDS.items():
         scores = []
         for business in (world(seed, **settings) for seed in SEEDS):
-            posterior = fit(problem_of(project_for(business.frame()))[0])
-            draws = pd.DataFrame(posterior.roi, columns=posterior.data.paid_names)
+            posterior, draws = fitted(business.frame())
             scores.append(score(draws, business.roi) | gains(business, posterior))
         mean = pd.DataFrame(scores).mean()
         rows[kind] = {
             **mean[["error", "coverage"]],
             "gain captured": mean["gain"] / mean["attainable"],
         }
-        if not settings:
-            rows[f"usual, first {WITH_PEER}"] = pd.DataFrame(scores[:WITH_PEER]).mean()[
-                ["error", "coverage"]
-            ]
-    show(rows)
-    peer = [score(stock_roi(w.frame()), w.roi) for w in map(world, SEEDS[:WITH_PEER])]
-    show({f"stock pymc-marketing, first {WITH_PEER}": pd.DataFrame(peer).mean()})
+    peer = [score(stock_roi(w.frame()), w.roi) for w in map(world, SEEDS)]
+    show(rows | {"usual, by stock pymc-marketing": dict(pd.DataFrame(peer).mean())})

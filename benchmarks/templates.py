@@ -26,7 +26,7 @@ def main() -> None:
         }
         for name, ((frame, truth), columns) in cases.items():
             project = project_for(
-                frame, "multi_kpi_mmm" if "kpi" in columns else "mediated_mmm", **columns
+                frame, columns, template="multi_kpi_mmm" if "kpi" in columns else "mediated_mmm"
             )
             (problem, panel), start = problem_of(project), time.perf_counter()
             if (key := fingerprint(problem)) not in fits:  # The two mediated cases share a fit.
