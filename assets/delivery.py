@@ -18,7 +18,7 @@ from .versioned import CAUSE, MODEL_VERSIONS, Output, ProjectResource, opened, v
 def report(version: Version) -> Output:
     """One self-contained HTML page for decision makers."""
     reports.write_report(version)
-    return Output(facts={"file": str(version.report_file)})
+    return Output(facts={"file": version.report_file.name})
 
 
 @dg.asset(group_name="delivery", deps=[report], partitions_def=MODEL_VERSIONS)

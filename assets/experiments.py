@@ -1,6 +1,6 @@
 """Reading experiments, and the power of those not yet run."""
 
-from mmm_pipeline import experiments
+from mmm_pipeline import experiments, review
 from mmm_pipeline.spec import CampaignImpactSpec, GeoLiftSpec
 from mmm_pipeline.store import Version
 
@@ -12,9 +12,11 @@ from .versioned import MIX, Output, versioned_asset
 def impact(version: Version) -> Output:
     """The effect of a geo test or a dated change. For a mix model, the geo tests that it names."""
     if not isinstance(version.spec, GeoLiftSpec | CampaignImpactSpec):
-        entries = experiments.linked_entries(version)
-        version.write_json("lift_entries", entries)
-        return Output(facts={"tests": len(entries)})
+        linked = experiments.linked_readouts(version)
+        for name, readout in linked.items():
+            review.require_sound_test(version, name, readout.measured())
+        version.write_json("lift_entries", {name: r.lift_entry for name, r in linked.items()})
+        return Output(facts={"tests": len(linked)})
     readout = experiments.read_version(version)
     version.write_json("impact_measures", readout.measured())
     if readout.lift_entry:

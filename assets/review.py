@@ -7,7 +7,7 @@ import dagster as dg
 
 from mmm_pipeline import model, review
 from mmm_pipeline.errors import NotApplicable
-from mmm_pipeline.store import Shelf, Version
+from mmm_pipeline.store import Project, Shelf, Version
 
 from .experiments import impact
 from .model import posterior, roi
@@ -28,9 +28,9 @@ def validation(version: Version) -> Output:
 def sensitivity(version: Version) -> Output:
     """ROI under other priors, without beliefs and tests, and on request under other forms."""
     problem, fit = model.version_problem(version), model.load_fit(version.posterior_file)
-    runs = review.sweep_priors(problem, fit)
-    tables = {"sensitivity_runs": runs, "sensitivity": review.summarise(runs, problem, fit)}
-    tables |= review.roi_evidence(problem, fit)
+    runs, prior = review.sweep_priors(problem, fit), model.draw_priors(problem)
+    tables = {"sensitivity_runs": runs, "sensitivity": review.summarise(runs, problem, fit, prior)}
+    tables |= review.roi_evidence(problem, fit, prior)
     if version.mix_spec.review.structural:
         tables["structure"] = review.sweep_structure(problem, version.mix_spec)
     return Output(
@@ -40,8 +40,8 @@ def sensitivity(version: Version) -> Output:
 
 @versioned_asset("review", deps=[roi], templates=MIX)
 def drift(version: Version) -> Output:
-    """Why each ROI moved since the live version: new weeks, restated history, the spec or noise."""
-    live = Shelf(version.project, version.model).live
+    """Why each ROI moved since the live version: the data, the spec, an upgrade or noise."""
+    live = Shelf(Project.of(version), version.model).live
     if (
         not live
         or not live.has_table("roi")

@@ -15,6 +15,7 @@ from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.spec import TEMPLATES, MixSpec
 from mmm_pipeline.store import Project, Stage, Version, code_hash
 from mmm_pipeline.store.manifest import Fact
+from mmm_pipeline.threads import one_thread
 from mmm_pipeline.webhook import notify
 
 from .metadata import column_schema, describe
@@ -77,14 +78,10 @@ def versioned_asset(
     group: str,
     deps: Sequence[dg.AssetsDefinition] = (),
     templates: Iterable[str] = tuple(TEMPLATES),
-    table: str | None = None,
     check_specs: Sequence[dg.AssetCheckSpec] = (),
     check_results: Callable[[Version], list[dg.AssetCheckResult]] = lambda _: [],
 ) -> Callable[[Compute], dg.AssetsDefinition]:
-    """An asset that is computed once per version, and skipped for other templates.
-
-    `table` is its main table, if that is not named after it.
-    """
+    """An asset that is computed once per version, and skipped for other templates."""
 
     def decorate(compute: Compute) -> dg.AssetsDefinition:
         name, needs = compute.__name__, [dep.key.to_user_string() for dep in deps]
@@ -95,7 +92,7 @@ def versioned_asset(
             group_name=group,
             deps=deps,
             partitions_def=MODEL_VERSIONS,
-            metadata=column_schema(table or name),
+            metadata=column_schema(name),
             check_specs=check_specs,
         )
         def asset(
@@ -103,7 +100,7 @@ def versioned_asset(
         ) -> Iterator[dg.MaterializeResult[Any]]:
             with opened(context, project) as version:
                 stage = _run_once(compute, version, tuple(templates), needs)
-                metadata = describe(version, stage, table or name)
+                metadata = describe(version, stage, name)
                 checks = check_results(version)
             yield dg.MaterializeResult(metadata=metadata, check_results=checks)
 
@@ -129,9 +126,8 @@ def _run_once(
         else:
             progress.info("start", extra={"asset": name})
             stage = _compute(compute, version)
-            progress.info(
-                stage.skipped or f"{stage.seconds:.1f} s", extra={"asset": name, "done": True}
-            )
+            outcome = f"skipped. {stage.skipped}" if stage.skipped else f"{stage.seconds:.1f} s"
+            progress.info(outcome, extra={"asset": name, "done": True})
         version.record(name, stage)
         return stage
 
@@ -139,7 +135,8 @@ def _run_once(
 def _compute(compute: Compute, version: Version) -> Stage:
     start = time.perf_counter()
     try:
-        output = compute(version)
+        with one_thread():
+            output = compute(version)
     except NotApplicable as reason:
         return Stage(seconds=0, skipped=str(reason))
     for table, frame in output.tables.items():

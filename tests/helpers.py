@@ -10,23 +10,11 @@ from mmm_pipeline.cli import main
 from mmm_pipeline.model.fitting import Effort
 from mmm_pipeline.model.stored import build_problem
 from mmm_pipeline.panel import build_panel
+from mmm_pipeline.simulate import source_for
 from mmm_pipeline.spec.calibration import LiftTest
 from mmm_pipeline.store import Project
 
 BRIEF = Effort(chains=2, tune=200, draws=500, rounds=1)
-
-
-def source_for(frame, **more):
-    """The source entry for a table laid out like `World.frame()`."""
-    return {
-        "file": "raw/table.csv",
-        "date": "date",
-        "kpi": "kpi",
-        "spend": {c.removeprefix("spend_"): c for c in frame if c.startswith("spend_")},
-        "controls": [c for c in frame if c.startswith("control_")],
-        **({"geo": "geo"} if "geo" in frame else {}),
-        **more,
-    }
 
 
 def write_project(root: Path, files: dict, spec: dict, model="main") -> Project:

@@ -61,7 +61,7 @@ def test_the_density_gives_each_stated_range_its_credibility(tmp_path, geos):
         rotation=0 * constants.rotation, spectrum=constants.spectrum + np.c_[[0, 1e6]]
     )
     size = len(constants.priors)
-    chains = run_chains(
+    points, _ = run_chains(
         constants,
         np.zeros(size),
         sparse.eye_array(size, format="csr"),
@@ -69,7 +69,7 @@ def test_the_density_gives_each_stated_range_its_credibility(tmp_path, geos):
         draws=4_000,
         seed=1,
     )
-    values, at = expand_all(chains.points.reshape(-1, size), constants)[0], positions(constants)
+    values, at = expand_all(points.reshape(-1, size), constants)[0], positions(constants)
     share = dict(zip(problem.data.channels, values[:, at.share].T, strict=True))
     roi = dict(
         zip(

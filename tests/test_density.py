@@ -153,7 +153,9 @@ def full_model(problem, tuning):
     lagged = np.array([np.pad(x, ((0, 0), (lag, 0)))[:, : x.shape[1]] for lag in lags])
     features, spreads = baseline.fixed
     with pm.Model() as model:
-        family = pm.LogNormal("family", 0, np.array(p.family))
+        shared = pm.Flat("log_shared_steepness")
+        pm.Potential("lopsided", -0.5 * (shared / pt.switch(shared < 0, *p.shared_steepness)) ** 2)
+        family = pm.LogNormal("shared_delay", 0, p.shared_delay), pt.exp(shared)
         decay = pm.Beta("decay", *p.decay, shape=count)
         delay = family[0] * pm.Gamma("delay", *p.delay, shape=count)
         steepness = family[1] * pm.Gamma("steepness", *p.steepness, shape=count)

@@ -48,7 +48,9 @@ def test_one_kind_of_noise_is_generalised_least_squares():
     np.testing.assert_allclose(gls.project(y, design.T, 56, 0.9, ((0.5, 0.1),)).expected, expected)
 
 
-@given(st.sampled_from(gls.BETWEEN_GROUPS + gls.OF_ONE_SERIES), st.sets(st.integers(1, 38), max_size=9))
+@given(
+    st.sampled_from(gls.BETWEEN_GROUPS + gls.OF_ONE_SERIES), st.sets(st.integers(1, 38), max_size=9)
+)
 def test_the_banded_filter_agrees_with_dense_algebra_across_gaps(noise, missing):
     t, (rho, walk) = np.delete(np.arange(50), list(missing)), noise
     covariance = rho ** np.abs(t[:, None] - t) + walk * np.minimum.outer(t, t)

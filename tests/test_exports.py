@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmm_pipeline import InputError, read_export
-from mmm_pipeline.exports import grid
+from mmm_pipeline.exports import workbooks
 from mmm_pipeline.exports.dates import parse_period
 from mmm_pipeline.exports.numbers import parse_numbers
 
@@ -131,7 +131,7 @@ def test_a_workbook_with_merged_dates_over_two_sheets(tmp_path):
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(grid, "MAX_UNPACKED_WORKBOOK_BYTES", 1_000)
+    monkeypatch.setattr(workbooks, "MAX_UNPACKED_WORKBOOK_BYTES", 1_000)
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", " " * 2_000)
     with pytest.raises(InputError, match="when unpacked"):

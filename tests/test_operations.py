@@ -174,3 +174,11 @@ def test_the_run_that_compiles_gives_the_same_draws_as_later_ones(tmp_path):
         subprocess.run(command, cwd=project.root, env=cache, check=True, capture_output=True)
         tables.append(project.latest("main").table("roi"))
     pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_what_compiled_code_prints_stays_off_stdout():
+    script = (
+        "import os, mmm_pipeline.cli as c; c.main = lambda: print(os.write(1, b'x')); c.launch()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("1\n", "x")

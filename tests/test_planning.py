@@ -174,7 +174,7 @@ def test_reweighting_agrees_with_real_refits(tmp_path):
     lift = test.contrast.lift(before.response)
     update, weeks = simulate_test(lift, se := 0.4 * lift.std()), len(problem.data.weeks)
     means, variances = update.moments(before.roi)
-    for node in (20, 40, 60):
+    for node in np.array([1, 2, 3]) * len(update.nodes) // 4:
         result = LiftTest(
             id="a",
             channel="search",

@@ -9,7 +9,7 @@ from scipy import stats
 
 from mmm_pipeline import InputError
 from mmm_pipeline.errors import NotApplicable
-from mmm_pipeline.model import chance_of_negative, fit
+from mmm_pipeline.model import chance_of_negative, draw_priors, fit
 from mmm_pipeline.review import summarise, sweep_priors, sweep_structure, verdict
 from mmm_pipeline.review.scorecard import Catalogue
 from mmm_pipeline.review.sensitivity import CONFIGURATIONS
@@ -63,7 +63,9 @@ def test_reweighting_to_other_priors_agrees_with_refitting(national):
         ).roi
         assert np.abs((own["roi_mean"] - refit.mean(axis=0)) / refit.std(axis=0)).max() < 0.35
     average = (
-        summarise(runs, problem, posterior).query("channel.isna()").set_index(["level", "name"])
+        summarise(runs, problem, posterior, draw_priors(problem))
+        .query("channel.isna()")
+        .set_index(["level", "name"])
     )
     assert (
         average.loc[("parameter", "noise"), "psi"]

@@ -1,5 +1,10 @@
 """The `mmm` command."""
 
+import atexit
+import gc
+import os
+import sys
+
 import click
 
 from . import questions, run, start, versions
@@ -26,3 +31,14 @@ for command in (
     versions.prune,
 ):
     main.add_command(command)
+
+
+def launch() -> None:
+    """`main` in a process of its own."""
+    # Looking for garbage among the imports, while running and at exit, takes a tenth of a refresh.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # The budget solver's C code sometimes prints, and stdout may hold only the result.
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
+    os.dup2(2, 1)
+    main()

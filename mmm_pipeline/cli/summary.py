@@ -25,7 +25,7 @@ def print_summary(version: Version, shelf: Shelf) -> None:
     stages = version.manifest.stages
     if "panel" in stages:
         weeks, findings = version.table("panel")["week"], version.table("data_checks")["message"]
-        click.echo(f"\n{weeks.nunique()} weeks, from {weeks.min():%Y-%m-%d}.")
+        click.echo(f"\nThe panel has {weeks.nunique()} whole weeks, from {weeks.min():%Y-%m-%d}.")
         for message in findings[:MAX_FINDINGS]:
             say(message, "  - ")
         if len(findings) > MAX_FINDINGS:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import special
-from threadpoolctl import threadpool_limits
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, NotApplicable
@@ -48,7 +47,6 @@ def precision(found: Estimate, column: int, unwrapped: int, level: float) -> dic
     }
 
 
-@threadpool_limits.wrap(1, "blas")
 def tbr_power(
     history: History, spend: pd.Series, spec: GeoDesign, panel: PanelSpec, seed: int
 ) -> dict[str, pd.DataFrame]:
@@ -58,6 +56,8 @@ def tbr_power(
     """
     if (kpi := history.by_geo()) is None:
         raise NotApplicable("A geo test needs the KPI by geo.")
+    if not (spec.spend or spend.sum() > 0):
+        raise NotApplicable("There is no spend to size a test by. Give `geo_design.spend`.")
     names, where = list(kpi.columns), "geo_design"
     required = locate_geos(spec.required, names, panel, where) & bool(spec.required)
     usable = ~(locate_geos(spec.excluded, names, panel, where) & bool(spec.excluded))

@@ -1,7 +1,5 @@
 """The experiments of a stored version."""
 
-from typing import Any
-
 import pandas as pd
 
 from mmm_pipeline import panel
@@ -27,13 +25,11 @@ def read_version(version: Version) -> Readout:
     return read_campaign(version.spec, History.of(*tables, (*MEASURED, "control")))
 
 
-def linked_entries(version: Version) -> dict[str, dict[str, Any]]:
-    """A lift-test entry from each geo_lift model that a mix model names, if that model is sound."""
-    from mmm_pipeline.review.experiment_checks import GEO_LIFT, measures_fail
-
+def linked_readouts(version: Version) -> dict[str, Readout]:
+    """The result of each geo_lift model that a mix model names as a lift test."""
     if not version.spec.linked_models():
         raise NotApplicable("The spec names no geo_lift model.")
-    entries = {}
+    readouts = {}
     for name, spec in version.linked_specs().items():
         assert isinstance(spec, GeoLiftSpec)
         try:
@@ -45,12 +41,10 @@ def linked_entries(version: Version) -> dict[str, dict[str, Any]]:
                 raise InputError(
                     "give `test.channel` and `test.spend_delta`, or its spend in `sources`."
                 )
-            if failed := measures_fail(GEO_LIFT, readout.measured(), spec.scorecard.thresholds):
-                raise InputError(f"it fails {', '.join(failed)}. See `mmm run {name}`.")
         except InputError as error:
             raise InputError(f"Lift test {name}: {error}") from None
-        entries[name] = readout.lift_entry
-    return entries
+        readouts[name] = readout
+    return readouts
 
 
 def study_power(version: Version) -> dict[str, pd.DataFrame]:

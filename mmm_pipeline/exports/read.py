@@ -14,7 +14,8 @@ from mmm_pipeline.spec.load import explain
 from mmm_pipeline.spec.sources import Reading
 
 from .currency import one_currency
-from .grid import Grid, load_grids
+from .files import load_grids
+from .grid import Grid
 from .overlaps import check_overlaps
 from .rows import Request, Rows, read_rows
 from .tables import find_tables, likeliest_table

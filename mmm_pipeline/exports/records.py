@@ -10,7 +10,7 @@ from mmm_pipeline.spec.sources import Reading
 from mmm_pipeline.text import fold
 
 from .columns import read_numbers
-from .grid import load_grids
+from .files import load_grids
 from .periods import written_periods
 from .tables import find_tables
 from .vocabulary import plain

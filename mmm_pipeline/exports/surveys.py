@@ -10,7 +10,7 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec.sources import Reading
 
 from .currency import marks_used, one_currency
-from .grid import load_grids
+from .files import load_grids
 from .read import read_grids
 from .rows import Request, Rows
 from .tables import find_tables, likeliest_table

@@ -5,6 +5,7 @@ from .fitting import fit as fit
 from .netcdf import load_fit as load_fit
 from .previews import preview as preview
 from .previews import priors_record as priors_record
+from .prior_draws import draw_priors as draw_priors
 from .residuals import chance_of_negative as chance_of_negative
 from .results import result_tables as result_tables
 from .reuse import fingerprint as fingerprint

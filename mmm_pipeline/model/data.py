@@ -9,6 +9,9 @@ import pandas as pd
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, suggest
 
+YEAR = 52
+"""In weeks."""
+
 
 @dataclass(frozen=True)
 class MixData:
@@ -31,6 +34,20 @@ class MixData:
     """Whether the series are results that all see the same exposure."""
 
     @property
+    def by_geo(self) -> bool:
+        """Whether the series are several regions."""
+        return len(self.geos) > 1 and not self.by_outcome
+
+    @property
+    def copies(self) -> int:
+        """How many series see the same exposure, and so divide its spend between them."""
+        return len(self.geos) if self.by_outcome else 1
+
+    def models_each(self, geos: pd.Index) -> bool:
+        """Whether each of the panel's geos is a series, rather than a part of one."""
+        return list(self.geos) == list(geos)
+
+    @property
     def paid(self) -> Floats:
         """The indices of the channels that have spend."""
         return np.flatnonzero(self.channel_spend > 0)
@@ -42,6 +59,10 @@ class MixData:
     @property
     def channel_spend(self) -> Floats:
         return self.spend.sum(axis=(0, 2))
+
+    def roi(self, share: Floats) -> Floats:
+        """Channels' shares of the KPI, along the last axis, as the paid ones' ROI."""
+        return share[..., self.paid] * self.kpi.sum() / self.channel_spend[self.paid]
 
     @property
     def size(self) -> Floats:
@@ -64,9 +85,7 @@ class MixData:
         """
         actual, exposure = self.spend[:, channel], self.exposure[:, channel]
         kept = np.divide(spend, actual, out=np.ones_like(actual), where=spend < actual)
-        return exposure * kept + (spend - actual).clip(0) * (
-            len(self.geos) if self.by_outcome else 1
-        )
+        return exposure * kept + (spend - actual).clip(0) * self.copies
 
     def next_weeks(self, count: int) -> pd.DatetimeIndex:
         return pd.date_range(self.weeks[-1], periods=count + 1, freq="7D")[1:]

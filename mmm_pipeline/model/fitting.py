@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
-from threadpoolctl import threadpool_limits
 
 from mmm_pipeline.arrays import Floats, evenly
+from mmm_pipeline.threads import one_thread
 
 from .baseline import Baseline, time_effects
 from .compiled.curves import GEOMETRIC, HILL
@@ -19,7 +19,8 @@ from .pilot import amplitudes, pilot
 from .posterior import BaselineDraws, Chains, Fit
 from .problem import Problem, Tuning
 
-MAX_R_HAT, MIN_ESS, MAX_DIVERGENCES = 1.01, 1_000, 0.005
+MAX_R_HAT, MAX_DIVERGENCES = 1.01, 0.005
+MIN_ROI_ESS, MIN_ESS = 1_000, 400
 LARGE = 2_500
 """Beyond this many geo-weeks, fewer draws are taken and kept."""
 SHAPES = ("decay", "delay", "half-saturation", "slope")
@@ -32,6 +33,7 @@ class Effort:
     draws: int
     """Per chain, in the first round. No more than this are kept."""
     rounds: int
+    """At most. Each doubles the total that may be drawn."""
 
 
 FULL = Effort(chains=4, tune=400, draws=1_000, rounds=5)
@@ -39,7 +41,7 @@ QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
 """Enough for a forecast's score or a mean ROI."""
 
 
-@threadpool_limits.wrap(1, "blas")  # Matrices here are small, and chains run side by side.
+@one_thread()
 def fit(problem: Problem, effort: Effort = FULL) -> Fit:
     tuning, start = pilot(problem)
     baseline = problem.baseline(tuning)
@@ -48,17 +50,16 @@ def fit(problem: Problem, effort: Effort = FULL) -> Fit:
     return _complete(problem, tuning, baseline, constants, chains, diagnostics)
 
 
-@threadpool_limits.wrap(1, "blas")
-def resample(problem: Problem, tuning: Tuning, start: Floats) -> Floats:
+def resample(problem: Problem, constants: Constants, start: Floats) -> Floats:
     """A quick run of points for a problem that differs from a fitted one in its priors alone."""
-    chains, _ = _sample(problem, problem.constants(tuning), start, QUICK)
+    chains, _ = _sample(problem, constants, start, QUICK)
     return chains.points.reshape(-1, len(start))
 
 
 def _sample(
     problem: Problem, constants: Constants, start: Floats, effort: Effort
 ) -> tuple[Chains, dict[str, Any]]:
-    """Each further round doubles the draws, or starts afresh with smaller steps if need be."""
+    """Each further round adds the draws that seem to be lacking, or starts afresh with smaller steps."""
     if large := problem.data.kpi.size > LARGE:
         effort = replace(effort, draws=effort.draws * 6 // 10, rounds=min(effort.rounds, 3))
     at, names = positions(constants), problem.data.channels
@@ -66,6 +67,7 @@ def _sample(
     origin, matrix = whitening(constants, start)
     runs: list[tuple[Floats, Floats]] = []
     tune, acceptance = effort.tune, 0.85
+    draws, spare = effort.draws, effort.draws * 2 ** (effort.rounds - 1)
     for attempt in range(effort.rounds):
         run = run_chains(
             constants,
@@ -74,7 +76,7 @@ def _sample(
             chains=effort.chains,
             seed=problem.seed * 100 + attempt + 1,
             tune=tune,
-            draws=effort.draws * 2 ** max(attempt - 1, 0),
+            draws=draws,
             target_accept=acceptance,
             maxdepth=7 if large else 9,
             adaptation="low_rank" if len(start) < 100 else "diag",
@@ -83,13 +85,23 @@ def _sample(
         joined = [np.concatenate(part, axis=1) for part in zip(*runs, strict=True)]
         kept = evenly(joined[1].shape[1], effort.draws)
         chains = Chains(joined[0][:, kept], joined[1][:, kept])
-        diagnostics = _diagnose(chains, at, watched) | {"draws_taken": int(joined[1].size)}
+        diagnostics = _diagnose(chains, at, watched)
+        diagnostics["draws_taken"] = int(joined[1].size)
         diagnostics["divergence_rate"] = float(joined[1].mean())
-        if not (problems := _problems(diagnostics)):
+        spare -= draws
+        if not (problems := _problems(diagnostics)) or spare < effort.draws:
             break
+        # Every round tunes again, so one long round is quicker than two short ones.
+        lacking = np.clip(
+            1.3 * MIN_ROI_ESS / np.nan_to_num(min(diagnostics["roi_ess"]), nan=1) - 1, 1, 3
+        )
+        draws = min(int(lacking * joined[1].shape[1]), spare)
         if diagnostics["divergence_rate"] > MAX_DIVERGENCES or not diagnostics["r_hat"] < 1.1:
             runs, tune, acceptance = [], 2 * effort.tune, 1 - (1 - acceptance) / 2.5
-    said = f"After {attempt + 1} rounds, {'; '.join(problems)}." if problems else None
+            draws = min(effort.draws * 2**attempt, spare)
+    said = (
+        f"After {diagnostics['draws_taken']:,} draws, {'; '.join(problems)}." if problems else None
+    )
     return chains, diagnostics | {"rounds": attempt + 1, "problem": said}
 
 
@@ -99,7 +111,8 @@ def _watched(constants: Constants, at: Parameters, channels: tuple[str, ...]) ->
     for c, name in enumerate(channels):
         used = (True, constants.forms[c, 0] != GEOMETRIC, True, constants.forms[c, 1] == HILL)
         watched |= {f"{name} {s}": at.shapes[c, i] for i, s in enumerate(SHAPES) if used[i]}
-    return watched | {"noise": at.noise[0]}
+    # Two results cannot show how much of their noise is shared, and only the sum has any effect.
+    return watched if len(at.loading) else watched | {"noise": at.noise[0]}
 
 
 def _diagnose(chains: Chains, at: Parameters, watched: dict[str, int]) -> dict[str, Any]:
@@ -123,7 +136,8 @@ def _problems(found: dict[str, Any]) -> list[str]:
         f"the chains disagree on {found['r_hat_of']} (R-hat {found['r_hat']:.3f})": not (
             found["r_hat"] <= MAX_R_HAT
         ),
-        f"an ROI has only {ess:.0f} effective draws": not ess >= MIN_ESS,
+        f"an ROI has only {ess:.0f} effective draws": not ess >= MIN_ROI_ESS,
+        f"{found['ess_of']} has only {found['ess']:.0f} effective draws": found["ess"] < MIN_ESS,
         f"{rate:.1%} of draws diverge": rate > MAX_DIVERGENCES,
     }
     return [text for text, happened in failed.items() if happened]

@@ -8,7 +8,7 @@ import pandas as pd
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, suggest
 from mmm_pipeline.panel.geos import geo_sizes, kpi_by_geo
-from mmm_pipeline.panel.roles import MEDIA, NATIONAL
+from mmm_pipeline.panel.roles import FLOWS, NATIONAL
 from mmm_pipeline.spec import MixSpec
 
 from .data import MixData
@@ -103,7 +103,7 @@ def _check_roles(panel: pd.DataFrame, spec: MixSpec) -> bool:
 
 
 def _is_geo_model(panel: pd.DataFrame, spec: MixSpec) -> bool:
-    flows = panel[panel["role"].isin(["kpi", *MEDIA])]
+    flows = panel[panel["role"].isin(FLOWS)]
     national = flows.loc[flows["geo"] == NATIONAL, "variable"].unique()
     possible = not len(national) and spec.template == "mmm"
     if spec.model.level == "geo" and not possible:
@@ -119,7 +119,7 @@ def _is_geo_model(panel: pd.DataFrame, spec: MixSpec) -> bool:
 def _nationwide(panel: pd.DataFrame) -> pd.DataFrame:
     """Flows summed over geos, and levels averaged with the geos' KPI as weights."""
     sizes = kpi_by_geo(panel).clip(lower=1e-12)
-    is_flow = panel["role"].isin(["kpi", *MEDIA])
+    is_flow = panel["role"].isin(FLOWS)
     weight = panel["geo"].map(sizes).fillna(1.0).mask(is_flow, 1.0)
     keys = [panel[key] for key in ("week", "role", "variable")]
     total = weight.groupby(keys).transform("sum").mask(is_flow, 1.0)
@@ -138,9 +138,8 @@ def _cube(rows: pd.DataFrame, geos: list[str], names: list[str], weeks: pd.Datet
     geo = pd.Index(geos).get_indexer(rows["geo"])
     name, week = pd.Index(names).get_indexer(rows["variable"]), weeks.get_indexer(rows["week"])
     values, everywhere = rows["value"].to_numpy(), (rows["geo"] == NATIONAL).to_numpy()
-    cube[:, name[everywhere & (name >= 0)], week[everywhere & (name >= 0)]] = values[
-        everywhere & (name >= 0)
-    ]
+    everywhere = everywhere & (name >= 0)
+    cube[:, name[everywhere], week[everywhere]] = values[everywhere]
     own = (geo >= 0) & (name >= 0)
     cube[geo[own], name[own], week[own]] = values[own]
     return cube

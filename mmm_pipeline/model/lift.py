@@ -42,8 +42,9 @@ class Contrast:
         # Carry-over reaches only so far, so the weeks long before the test play no part.
         weeks = np.flatnonzero(self.read.any(axis=0))
         near = slice(max(weeks[0] - int(response.forms[self.channel, 2]), 0), weeks[-1] + 1)
+        geos = np.flatnonzero(self.read.any(axis=1))
         after, before = (
-            response.total(self.channel, exposure[:, near], self.read[:, near])
+            response.in_geos(geos).total(self.channel, exposure[geos, near], self.read[geos, near])
             for exposure in (self.changed, self.unchanged)
         )
         return after - before
@@ -105,7 +106,7 @@ def contrast_in_geos(
     A national model takes those geos for a small copy of the nation.
     """
     everywhere = np.ones(len(data.geos), bool)
-    if chosen.all() or list(data.geos) == list(sizes.index):
+    if chosen.all() or data.models_each(sizes.index):
         return contrast(
             data, channel, everywhere if chosen.all() else chosen, dates, spend_delta, in_data
         )
@@ -113,9 +114,7 @@ def contrast_in_geos(
         unchanged = contrast(data, channel, everywhere, dates, spend_delta, in_data).unchanged
         usual = data.exposure.copy()
         usual[:, channel] = unchanged
-        data = replace(
-            data, exposure=usual, spend=usual / (len(data.geos) if data.by_outcome else 1)
-        )
+        data = replace(data, exposure=usual, spend=usual / data.copies)
     during = (data.spend[:, channel] * share_of_weeks(data.weeks, *dates[:2])).sum()
     reach = max(sizes[chosen].sum() / sizes.sum(), -spend_delta / during if during else 0)
     found = contrast(data, channel, everywhere, dates, spend_delta / reach)
@@ -142,7 +141,7 @@ def place(
         raise InputError(f"{where}: its dates lie outside the model's weeks, {first} to {last}.")
     if test.start < first or test.end + timedelta(test.cooldown_days) > last:
         return Measured(test, spend_delta, reason=f"It reaches beyond the weeks {first} to {last}.")
-    rows = chosen if list(data.geos) == list(sizes.index) else slice(None)
+    rows = chosen if data.models_each(sizes.index) else slice(None)
     touched = share_of_weeks(data.weeks, test.start, test.end) > 0
     shown = data.spend[rows, channel][:, touched].sum()
     # Spend can only be taken away if the data shows it: a cut not in the data, or a rise that is.

@@ -11,7 +11,7 @@ from mmm_pipeline.arrays import Floats
 
 from .baseline import MIXES, Amplitudes, Baseline
 from .compiled.density import expand, expand_all
-from .compiled.distributions import LOG_NORMAL, unconstrain
+from .compiled.distributions import LOG_NORMAL, LOPSIDED, unconstrain
 from .compiled.layout import Constants, Parameters, positions
 from .mode import climb
 from .problem import Problem, Tuning
@@ -43,7 +43,7 @@ def pilot(problem: Problem) -> tuple[Tuning, Floats]:
     wake = _wake_of_freak_spend(problem)
     tuning = replace(untuned(problem), free_cells=wake)
     constants = problem.constants(tuning)
-    point, _ = climb(constants, _prior_medians(constants), 500)
+    point, _ = climb(constants, _prior_centres(constants), 500)
     # Twice, because one huge week inflates the noise and hides the next.
     for choices in (MIXES[2:3], MIXES):
         values, _, _ = expand(point, constants)
@@ -67,9 +67,10 @@ def pilot(problem: Problem) -> tuple[Tuning, Floats]:
     return tuning, point
 
 
-def _prior_medians(constants: Constants) -> Floats:
+def _prior_centres(constants: Constants) -> Floats:
     family, log_median, _, _ = constants.priors.T
-    return np.where(family == LOG_NORMAL, unconstrain(np.exp(log_median), constants.priors), 0)
+    centres = unconstrain(np.exp(log_median * (family == LOG_NORMAL)), constants.priors)
+    return np.where(np.isin(family, [LOG_NORMAL, LOPSIDED]), centres, 0)
 
 
 def _carried_over(point: Floats, before: Constants, after: Constants) -> Floats:

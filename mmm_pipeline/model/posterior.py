@@ -103,8 +103,7 @@ class Fit:
     @functools.cached_property
     def roi(self) -> Floats:
         """Draws × paid channels: contribution inside the window over spend inside it."""
-        paid = self.data.paid
-        return self.contribution[:, paid] / self.data.channel_spend[paid]
+        return self.data.roi(self.share)
 
     def select(self, draws: Any) -> Self:
         response, baseline = self.response.select(draws), self.baseline.select(draws)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mmm_pipeline.arrays import summary
 
-from .prior_draws import prior_draws, prior_predictive
+from .prior_draws import draw_priors, prior_predictive
 from .problem import Problem
 
 FORMAT_VERSION = 1
@@ -17,9 +17,8 @@ FORMAT_VERSION = 1
 def preview(problem: Problem) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     """The tables `priors` and `prior_fan`, and the content of priors.json."""
     data, beliefs = problem.data, problem.beliefs
-    draws, predictive = prior_draws(problem), prior_predictive(problem)
-    share = draws.share[:, data.paid]
-    roi = share * data.kpi.sum() / data.channel_spend[data.paid]
+    draws, predictive = draw_priors(problem), prior_predictive(problem)
+    share, roi = draws.share[:, data.paid], data.roi(draws.share)
     table = pd.DataFrame(
         {"channel": data.paid_names, **_spread("roi", roi), **_spread("share", share)}
     )

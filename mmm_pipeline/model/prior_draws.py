@@ -33,13 +33,23 @@ class PriorPredictive:
 
 def _values(constants: Constants, count: int, rng: np.random.Generator) -> Floats:
     """Draws × parameters, each on its own scale."""
+
+    def gamma(shape: Floats, rate: Floats, size: tuple[int, int]) -> Floats:
+        return rng.gamma(shape, 1 / rate, size)
+
+    def lopsided(below: Floats, above: Floats, size: tuple[int, int]) -> Floats:
+        side = np.where(rng.random(size) < below / (below + above), -below, above)
+        return np.exp(side * np.abs(rng.standard_normal(size)))
+
     values = np.zeros((count, len(constants.priors)))
     samplers: dict[int, Callable[..., Floats]] = {
         d.NORMAL: rng.normal,
         d.LOG_NORMAL: rng.lognormal,
         d.BETA: rng.beta,
+        d.GAMMA: gamma,
+        d.RELATED: gamma,
+        d.LOPSIDED: lopsided,
     }
-    samplers |= dict.fromkeys((d.GAMMA, d.RELATED), lambda a, b, n: rng.gamma(a, 1 / b, n))
     for family, sampler in samplers.items():
         own = constants.priors[:, 0] == family
         values[:, own] = sampler(
@@ -55,7 +65,7 @@ def _values(constants: Constants, count: int, rng: np.random.Generator) -> Float
     return values
 
 
-def prior_draws(problem: Problem, count: int = 4_000) -> PriorDraws:
+def draw_priors(problem: Problem, count: int = 4_000) -> PriorDraws:
     rng, constants = np.random.default_rng(problem.seed), problem.constants(untuned(problem))
     values, at = _values(constants, count, rng), positions(constants)
     intercepts = rng.normal(*problem.intercept, (count, len(constants.weights)))

@@ -25,10 +25,12 @@ class Priors:
     """Gamma: how far the peak of the effect moves from the week of the spend."""
     half: Pair = (0.5, 0.6)
     """Log-normal: half-saturation, relative to a busy week."""
-    steepness: Pair = (16.0, 12.4)
+    steepness: Pair = (20.0, 19.0)
     """Gamma: the Hill slope less 0.1."""
-    family: Pair = (0.8, 0.35)
-    """The sd of the log factors that all channels share on delay and on steepness."""
+    shared_delay: float = 0.8
+    """The sd of a log factor that all channels share on delay."""
+    shared_steepness: Pair = (0.12, 0.4)
+    """The same on steepness, below 1 and above it. Flat curves claim large effects at little spend."""
     media_share: Pair = (0.2, 1.1)
     """Log-normal: the media's share of the KPI if every channel had the typical ROI."""
     spread: Pair = (0.5, 0.65)

@@ -12,7 +12,7 @@ from mmm_pipeline.spec.model import ModelSpec
 from .baseline import Baseline, Mix
 from .beliefs import Beliefs
 from .compiled.curves import CARRYOVERS, FLEXIBLE, SATURATIONS
-from .compiled.distributions import BETA, GAMMA, LOG_NORMAL, NORMAL, POOLED, RELATED
+from .compiled.distributions import BETA, GAMMA, LOG_NORMAL, LOPSIDED, NORMAL, POOLED, RELATED
 from .compiled.layout import Constants, Parameters, positions
 from .data import MixData
 from .lift import Measured
@@ -213,7 +213,7 @@ class Problem:
                 table[at.share[c]] = log_normal(*p.organic_share, 0.02)
         table[at.shapes[:, 2]] = log_normal(*p.half, 2.0)
         table[at.shapes[:, 3]] = RELATED, *p.steepness, 1.5
-        table[at.family] = [log_normal(1, spread) for spread in p.family]
+        table[at.family] = log_normal(1, p.shared_delay), (LOPSIDED, *p.shared_steepness, 4)
         table[at.pool[0]] = NORMAL, np.log(p.media_share[0]), p.media_share[1], 1
         table[at.pool[1]] = log_normal(*p.spread, 2.0)
         table[at.noise] = log_normal(sd * p.noise[0], p.noise[1], sd)

@@ -33,7 +33,7 @@ class Response:
             self, shapes=self.shapes[draws], ceiling=self.ceiling[draws], half=self.half[draws]
         )
 
-    def in_geos(self, geos: slice) -> Self:
+    def in_geos(self, geos: slice | Floats) -> Self:
         by_geo = {"ceiling": self.ceiling[:, geos], "half": self.half[:, geos]}
         return replace(self, scale=self.scale[geos], **by_geo)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats, summary
+from mmm_pipeline.panel.roles import NATIONAL
 from mmm_pipeline.spec import MixSpec
 
 from .associations import cross_effects, mediation
@@ -64,7 +65,7 @@ def roi_by_series(fit: Fit) -> pd.DataFrame:
     data, parts = fit.data, []
     for c in data.paid:
         effect = fit.response.totals(c, data.exposure[:, c], [1])[..., 0]
-        spend = data.spend[:, c].sum(axis=1) * (len(data.geos) if data.by_outcome else 1)
+        spend = data.spend[:, c].sum(axis=1) * data.copies
         ratio = effect / np.where(spend > 0, spend, np.nan)
         columns = {"spend": spend, "contribution": effect.mean(axis=0), **summary("roi", ratio)}
         keys = {"channel": data.channels[c], "outcome" if data.by_outcome else "geo": data.geos}
@@ -102,7 +103,7 @@ def decomposition(fit: Fit) -> dict[str, pd.DataFrame]:
     series = np.array(data.geos)[geo]
     contributions = {
         "week": data.weeks[week],
-        "geo": "national" if data.by_outcome else series,
+        "geo": NATIONAL if data.by_outcome else series,
         "outcome": series if data.by_outcome else None,
         "kind": np.array(kinds)[part],
         "component": np.array(names)[part],

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmm_pipeline.store import Version, code_hash
+from mmm_pipeline.store import Project, Version, code_hash
 
 from .problem import Problem
 
@@ -27,7 +27,7 @@ def fingerprint(problem: Problem) -> str:
 
 def twin_of(version: Version, key: str) -> Version | None:
     """Another version of the model whose posterior has this fingerprint."""
-    for other in version.project.versions(version.model):
+    for other in Project.of(version).versions(version.model):
         stage = other.manifest.stages.get("posterior")
         if stage and stage.facts.get("fingerprint") == key:
             return other

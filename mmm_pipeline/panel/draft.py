@@ -125,7 +125,7 @@ def _channel(name: str) -> str:
 def _quoted(value: object) -> str:
     """JSON is YAML, and keeps any header from being read as anything but text."""
     simple = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w/*.]*( \w+)*", value, re.ASCII)
-    keyword = str(value).lower() in ("true", "false", "null")
+    keyword = str(value).lower() in ("true", "false", "null", "on", "off", "yes", "no")
     return str(value) if simple and not keyword else json.dumps(value, ensure_ascii=False)
 
 

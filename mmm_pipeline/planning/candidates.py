@@ -9,7 +9,7 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.model.data import MixData
+from mmm_pipeline.model.data import YEAR, MixData
 from mmm_pipeline.model.lift import Contrast, contrast_in_geos, share_of_weeks
 from mmm_pipeline.model.posterior import Fit
 from mmm_pipeline.panel.geos import locate_geos
@@ -36,7 +36,7 @@ def _ahead(data: MixData, weeks: int) -> MixData:
     """The data, followed by weeks of the last year's average spend."""
 
     def extend(values: Floats) -> Floats:
-        usual = values[..., -52:].mean(axis=2, keepdims=True)
+        usual = values[..., -YEAR:].mean(axis=2, keepdims=True)
         return np.concatenate([values, np.repeat(usual, weeks, axis=2)], axis=2)
 
     dates = data.weeks.append(data.next_weeks(weeks))
@@ -58,7 +58,7 @@ def _dated(
 
 def _usual(data: MixData, sizes: pd.Series, chosen: Floats) -> Floats:
     """Channels × weeks: the spend in the chosen geos, or under a national model their share of it."""
-    if list(sizes.index) == list(data.geos):
+    if data.models_each(sizes.index):
         return data.spend[chosen].sum(axis=0)
     return data.spend.sum(axis=0) * sizes[chosen].sum() / sizes.sum()
 
@@ -82,9 +82,9 @@ def from_spec(
             name=name,
         )
     before, after = test.from_spend or 0, test.to_spend or 0
-    # A step is read once carry-over has settled: in the last of 52 equal weeks.
-    steady = np.outer(data.exposure[:, c].sum(axis=1) / data.channel_spend[c], np.ones(52))
-    read = np.broadcast_to(np.arange(52) == 51, steady.shape) * 1.0
+    # A step is read once carry-over has settled: in the last of a year of equal weeks.
+    steady = np.outer(data.exposure[:, c].sum(axis=1) / data.channel_spend[c], np.ones(YEAR))
+    read = np.broadcast_to(np.arange(YEAR) == YEAR - 1, steady.shape) * 1.0
     return Proposal(
         name, Contrast(c, after * steady, before * steady, read), test.se, after - before
     )

@@ -57,7 +57,7 @@ class Lines:
 def budget_lines(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> Lines:
     data, weeks = fit.data, min(spec.weeks, len(fit.data.weeks))
     by_geo = spec.by_geo or bool(spec.geos)
-    if by_geo and (data.by_outcome or len(data.geos) == 1):
+    if by_geo and not data.by_geo:
         raise InputError(f"{WHERE}: planning by geo needs a geo model.")
     spend = data.spend[..., -weeks:].sum(axis=2).T
     spend = spend if by_geo else spend.sum(axis=1, keepdims=True)

@@ -8,17 +8,16 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import InputError, suggest
-from mmm_pipeline.model.data import MixData
+from mmm_pipeline.model.data import YEAR, MixData
 from mmm_pipeline.model.holidays import PREFIX, holiday_flags
 from mmm_pipeline.model.posterior import Fit
 from mmm_pipeline.panel.geos import locate_geos
+from mmm_pipeline.panel.roles import NATIONAL
 from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.planning import ForecastSpec
 from mmm_pipeline.text import fold
 
 from .scenarios import channel_factors
-
-YEAR = 52
 
 
 def forecast(
@@ -33,8 +32,7 @@ def forecast(
     weeks, count = data.next_weeks(settings.weeks), len(data.channels)
     names = [*data.channels, *data.control_names]
     # Paid channels are planned in spend, which buys exposure at the average cost.
-    copies = len(data.geos) if data.by_outcome else 1
-    media = np.where(data.channel_spend[:, None] > 0, data.spend * copies, data.exposure)
+    media = np.where(data.channel_spend[:, None] > 0, data.spend * data.copies, data.exposure)
     values, policy = _filled(np.concatenate([media, data.controls], axis=1), settings)
     origin = np.full(values.shape, policy, object)
     if policy == "zero":  # No spend is planned, but a price does not fall to nothing.
@@ -60,10 +58,10 @@ def forecast(
         **summary("kpi", draws),
         **summary("cumulative", draws.cumsum(axis=1)),
     }
-    geo, variable, week = np.indices(values[: len(data.geos) // copies].shape).reshape(3, -1)
+    geo, variable, week = np.indices(values[: len(data.geos) // data.copies].shape).reshape(3, -1)
     inputs = {
         "week": weeks[week],
-        "geo": "national" if data.by_outcome else np.array(data.geos)[geo],
+        "geo": NATIONAL if data.by_outcome else np.array(data.geos)[geo],
         "variable": np.array(names)[variable],
         "value": values[geo, variable, week],
         "filled_by": origin[geo, variable, week],
@@ -93,14 +91,13 @@ def _supplied(
 
     values = np.full((len(data.geos), len(names), len(weeks)), np.nan)
     known = {fold(name.replace(".", " ")): index for index, name in enumerate(names)}
-    by_geo = len(data.geos) > 1 and not data.by_outcome
     for file, path in files.items():
         for where, record in read_records(path, file, "week", ["week"], list(known)).items():
             week, geo = pd.Timestamp(record.pop("week", None)), record.pop("geo", None)
-            if pd.isna(week) or week.weekday() != weeks[0].weekday() or by_geo != bool(geo):
+            if pd.isna(week) or week.weekday() != weeks[0].weekday() or data.by_geo != bool(geo):
                 raise InputError(
                     f"{where}: each row needs a `week` that starts on a {weeks[0]:%A}, and "
-                    f"{'a' if by_geo else 'no'} `geo`."
+                    f"{'a' if data.by_geo else 'no'} `geo`."
                 )
             geos = locate_geos((geo,) if geo else (), list(data.geos), spec.panel, where)
             for column, value in record.items():

@@ -55,6 +55,6 @@ def response_grid(fit: Fit) -> dict[str, pd.DataFrame]:
         baseline.sum(1, keepdims=True),
     )
     tables = {"response_grid": table(*totals).drop(columns="geo")}
-    if len(data.geos) > 1 and not data.by_outcome and effects.size <= MAX_GEO_ROWS:
+    if data.by_geo and effects.size <= MAX_GEO_ROWS:
         tables["response_grid_by_geo"] = table(effects, spend, baseline)
     return tables

@@ -79,7 +79,7 @@ def _payoffs(fit: Fit, spec: MixSpec) -> tuple[Floats, float]:
         for tail in TAILS:
             count = int(tail * len(order))
             plans += [
-                best_spend(lines, returns[d].mean(axis=0), budget)
+                best_spend(lines, returns[d].mean(axis=0), budget, gap=0.01)
                 for d in (order[:count], order[-count:])
             ]
     floor = budget.target_marginal_roi or 0

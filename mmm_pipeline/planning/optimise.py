@@ -25,13 +25,13 @@ def interpolate(lines: Lines, returns: Floats, spend: Floats) -> tuple[Floats, F
     return returns[..., line, left] + (position - left) * rise, rise / width
 
 
-def best_spend(lines: Lines, returns: Floats, spec: BudgetSpec) -> Floats:
-    """The spend by line that is best for mean returns of lines × knots."""
-    if (spend := _solve(lines, returns, spec, len(lines.limits))) is not None:
+def best_spend(lines: Lines, returns: Floats, spec: BudgetSpec, gap: float = 1e-5) -> Floats:
+    """The spend by line that is best, to within a relative `gap`, for mean returns of lines × knots."""
+    if (spend := _solve(lines, returns, spec, len(lines.limits), gap)) is not None:
         return spend
     relaxed = spec.model_copy(update={"target_roi": None})
     for count, limit in enumerate(lines.limits, start=1):
-        if _solve(lines, returns, relaxed, count) is None:
+        if _solve(lines, returns, relaxed, count, gap) is None:
             least, most = lines.knots[limit.lines][:, [0, -1]].sum(axis=0)
             raise InputError(
                 f"{WHERE}: no plan meets the bounds on {limit.name} together with those before it. "
@@ -42,7 +42,9 @@ def best_spend(lines: Lines, returns: Floats, spec: BudgetSpec) -> Floats:
     )
 
 
-def _solve(lines: Lines, returns: Floats, spec: BudgetSpec, limits: int) -> Floats | None:
+def _solve(
+    lines: Lines, returns: Floats, spec: BudgetSpec, limits: int, gap: float
+) -> Floats | None:
     """Variables say how full each segment is. Where a curve steepens, a switch keeps them in order."""
     unit, floor = lines.today.sum(), lines.knots[:, 0]
     width, rise = np.diff(lines.knots) / unit, np.diff(returns)
@@ -80,7 +82,7 @@ def _solve(lines: Lines, returns: Floats, spec: BudgetSpec, limits: int) -> Floa
         constraints=[optimize.LinearConstraint(*c) for c in constraints if c[0].shape[0]],
         integrality=np.arange(size) >= width.size,
         bounds=optimize.Bounds(0, 1),
-        options={"mip_rel_gap": 1e-5, "node_limit": 2_000},
+        options={"mip_rel_gap": gap, "node_limit": 2_000},
     )
     if found.x is None:
         return None

@@ -13,7 +13,7 @@ from mmm_pipeline.arrays import Floats, evenly
 from mmm_pipeline.reweighting import MAX_PARETO_K, effective_draws, smoothed_weights
 
 RESULTS = 1_000
-NODES = 81
+NODES = 41
 MIN_EFFECTIVE = 50
 
 

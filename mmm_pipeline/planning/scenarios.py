@@ -39,7 +39,7 @@ def what_if(
     for name, scenario in scenarios.items():
         where = f"scenario {name}"
         factors = channel_factors(scenario.multiply, data, where)
-        if scenario.geo and (data.by_outcome or len(data.geos) == 1):
+        if scenario.geo and not data.by_geo:
             raise InputError(f"{where}: the model is national, so it cannot change single geos.")
         dates = scenario.start or data.weeks[0].date(), scenario.end or data.next_weeks(1)[0].date()
         reach = np.outer(

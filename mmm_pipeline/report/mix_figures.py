@@ -207,6 +207,7 @@ def sensitivity(version: Version) -> Figure:
 def drift(version: Version) -> Figure:
     """The move in ROI since the version that was live, by cause."""
     table = version.table("drift").set_index("channel").filter(like="from_")
+    table = table.loc[:, table.any() | (table.columns == "from_sampling")]
     page, ax = rows(list(table.index))
     marks = []
     for n, column in enumerate(table):

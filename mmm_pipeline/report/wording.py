@@ -73,14 +73,23 @@ def test_advice(version: "Version") -> str:
 def effect_statement(version: "Version") -> str:
     """The main result of a geo_lift or campaign_impact version."""
     effects = version.table("impact")
-    row = effects[effects["quantity"].isin(["total", "mean"])].iloc[0]
-    what = "in total" if row["quantity"] == "total" else "per period"
-    clear = (
-        ""
-        if row["low"] > 0 or row["high"] < 0
-        else " The range holds zero, so there may be no effect."
-    )
-    return (
-        f"The effect is {number(row['estimate'], True)} {what} over {row['periods']} periods, with a "
-        f"{row['level']:.0%} range of {number(row['low'], True)} to {number(row['high'], True)}.{clear}"
-    )
+    main = effects[effects["method"] == effects["method"].iloc[0]].set_index("quantity")
+    row = main.loc["mean" if "mean" in main.index else "total"]
+    unit = "day" if version.table("impact_series")["date"].diff().iloc[1].days == 1 else "week"
+    how = "on average" if row.name == "mean" else "in total"
+    length = f"{row['periods']} {unit}{'s' if row['periods'] > 1 else ''}"
+
+    def ends(row: Any) -> str:
+        return f"{number(row['low'], True)} to {number(row['high'], True)}"
+
+    sentences = [
+        f"The effect is {number(row['estimate'], True)} {how} "
+        f"({main.loc['percent', 'estimate']:+.1f}%) over {length}, "
+        f"with a {row['level']:.0%} range of {ends(row)}."
+    ]
+    if "iroas" in main.index:
+        iroas = main.loc["iroas"]
+        sentences.append(f"That is {number(iroas['estimate'])} per unit of spend ({ends(iroas)}).")
+    if row["low"] <= 0 <= row["high"]:
+        sentences.append("The range holds zero, so there may be no effect.")
+    return " ".join(sentences)

@@ -1,9 +1,10 @@
+from .calibration import roi_evidence as roi_evidence
+from .catalogues import all_checks as all_checks
+from .catalogues import catalogue as catalogue
+from .catalogues import require_sound_test as require_sound_test
 from .drift import explain_drift as explain_drift
 from .evidence import Evidence as Evidence
-from .experiment_checks import all_checks as all_checks
-from .experiment_checks import catalogue as catalogue
 from .scorecard import verdict as verdict
-from .sensitivity import roi_evidence as roi_evidence
 from .sensitivity import summarise as summarise
 from .sensitivity import sweep_priors as sweep_priors
 from .structure import sweep_structure as sweep_structure

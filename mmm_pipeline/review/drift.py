@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.store import Version
+from mmm_pipeline.store import Version, code_hash
 
-CAUSES = ("restated_history", "new_weeks", "changed_spec")
+CAUSES = ("new_release", "restated_history", "new_weeks", "changed_spec")
 KEYS = ["week", "geo", "role", "variable"]
 
 
@@ -28,17 +28,26 @@ def explain_drift(old: Version, new: Version) -> pd.DataFrame:
     table["change_in_sds"] = table["change"] / first["sd"]
     table[[f"from_{cause}" for cause in CAUSES]] = 0.0
 
-    steps, previous = list(_steps(old, new)), first
+    def beyond_noise(*moves: tuple[pd.DataFrame, pd.DataFrame]) -> pd.Series:
+        move = sum(after["mean"] - before["mean"] for before, after in moves)
+        noise = np.sqrt(sum(before["error"] ** 2 + after["error"] ** 2 for before, after in moves))
+        return pd.Series(move).where(abs(move) > 2 * noise, 0.0)
+
+    # Refits are by this release, so the steps between them must start and end with its fits too.
+    steps, previous, final = list(_steps(old, new)), first, last
+    upgraded = old.manifest.code_hash != new.manifest.code_hash
+    if upgraded and not steps:
+        table["from_new_release"] = beyond_noise((first, last))
+    elif upgraded or len(steps) > 1:
+        previous, final = _by_this_release(old, first), _by_this_release(new, last)
+        if upgraded:
+            table["from_new_release"] = beyond_noise((first, previous), (final, last))
     for number, (cause, panel) in enumerate(steps, start=1):
         try:
-            reached = last if number == len(steps) else _refit(old, panel)
-        except (
-            InputError
-        ):  # The old spec cannot be fitted to this data, so the step joins the next.
+            reached = final if number == len(steps) else _refit(old, panel)
+        except InputError:  # The old spec does not fit this data, so the step joins the next.
             continue
-        move = (reached["mean"] - previous["mean"]).reindex(channels)
-        noise = np.hypot(reached["error"], previous["error"]).reindex(channels)
-        table[f"from_{cause}"], previous = move.where(move.abs() > 2 * noise, 0.0), reached
+        table[f"from_{cause}"], previous = beyond_noise((previous, reached)), reached
     table["from_sampling"] = table["change"] - table.filter(like="from_").sum(axis=1)
     return table.assign(compared_with=old.name).reset_index(names="channel")
 
@@ -70,6 +79,11 @@ def _tests(version: Version) -> list[list]:
     return version.table("lift_tests")[
         ["id", "status", "spend_delta", "kpi_delta", "se"]
     ].values.tolist()
+
+
+def _by_this_release(version: Version, stored: pd.DataFrame) -> pd.DataFrame:
+    current = version.manifest.code_hash == code_hash()
+    return stored if current else _refit(version, version.table("panel"))
 
 
 def _refit(version: Version, panel: pd.DataFrame) -> pd.DataFrame:

@@ -5,12 +5,12 @@ import pandas as pd
 
 from mmm_pipeline import model
 from mmm_pipeline.errors import NotApplicable
+from mmm_pipeline.model.data import YEAR
 
 from .evidence import Evidence
-from .scorecard import Catalogue
+from .scorecard import Catalogue, Result
 
 MIX = Catalogue()
-Result = tuple[float, str]
 NO_HOLDOUT = "There are too few weeks to hold any out."
 SIMPLIFY = "Merge channels that move together, or add a belief or a lift test."
 TEST_IT = "Run the lift test that the report proposes, or state a belief."
@@ -21,7 +21,7 @@ TEST_IT = "Run the lift test that the report proposes, or state a belief."
     bad="The sampler's chains disagree, so the numbers would change on a rerun.", action=SIMPLIFY,
 )  # fmt: skip
 def r_hat_max(e: Evidence) -> Result:
-    """The largest R-hat of any ROI, response shape or the noise."""
+    """The largest R-hat of any ROI, response shape or, with one KPI, the noise."""
     found = e.fit.diagnostics
     return found["r_hat"], found["problem"] or f"The largest is that of {found['r_hat_of']}."
 
@@ -46,9 +46,14 @@ def divergence_rate(e: Evidence) -> Result:
     return found["divergence_rate"], f"Measured on {found['draws_taken']:,} draws."
 
 
+def _scores(e: Evidence, fold: str) -> pd.Series:
+    table = e.table("validation")
+    return table[table["fold"] == fold].set_index("metric")["value"]
+
+
 def _held_out(e: Evidence) -> pd.Series:
     e.table("holdout", NO_HOLDOUT)
-    return e.table("validation").query("fold == 'all_folds'").set_index("metric")["value"]
+    return _scores(e, "all_folds")
 
 
 @MIX.check(
@@ -58,8 +63,14 @@ def _held_out(e: Evidence) -> pd.Series:
 )  # fmt: skip
 def mape(e: Evidence) -> Result:
     """The mean absolute percentage error over all held-out weeks, as a fraction."""
-    scores = _held_out(e)
-    return scores["mape"], f"Repeating the previous year scores {scores['naive_mape']:.3f}."
+    scores, fitted = _held_out(e), _scores(e, "in_sample")["mape"]
+    detail = f"Repeating the previous year scores {scores['naive_mape']:.3f}."
+    if fitted > 0.1 and scores["mape"] < 1.5 * fitted:
+        detail += (
+            f" Even its fitted weeks score {fitted:.3f}, so the KPI jumps from week to week. If that "
+            "is only noise, the ROI ranges allow for it, and `scorecard.thresholds.mape` can be raised."
+        )
+    return scores["mape"], detail
 
 
 @MIX.check(
@@ -92,6 +103,18 @@ def roi_max(e: Evidence) -> Result:
     """The largest mean ROI, in money where the KPI has a value per unit."""
     roi = e.table("roi")
     return e.worst(roi.assign(roi=roi["value_roi_mean"].fillna(roi["roi_mean"])), "roi", "ROI")
+
+
+@MIX.check(
+    review=1.75, fail=None, good="No channel promises much more from its next unit than from its last.",
+    bad="A channel's returns seem to grow with its spend, so a plan would keep adding to it.",
+    action="Check whether its busiest weeks are also peaks of demand, and test it before raising it.",
+)  # fmt: skip
+def increasing_returns(e: Evidence) -> Result:
+    """The largest ratio of a channel's marginal ROI to its ROI."""
+    roi = e.table("roi")
+    ratio = roi["marginal_roi_mean"] / roi["roi_mean"]
+    return e.worst(roi.assign(ratio=ratio), "ratio", "Marginal ROI over ROI")
 
 
 @MIX.check(
@@ -174,7 +197,7 @@ def lift_conflict(e: Evidence) -> Result:
 @MIX.check(
     review=2, fail=None, good="ROI is in line with the live version.",
     bad="An ROI has moved well outside the live version's range.",
-    action="Read the drift table to see whether new weeks, restated history or the spec moved it.",
+    action="Read the drift table to see whether the data, the spec or an upgrade moved it.",
 )  # fmt: skip
 def drift(e: Evidence) -> Result:
     """The largest move in ROI since the live version, in that version's standard deviations."""
@@ -216,7 +239,7 @@ def spend_cv_min(e: Evidence) -> Result:
 def history_years(e: Evidence) -> Result:
     """The window's length in years of 52 weeks."""
     weeks = len(e.fit.data.weeks)
-    return weeks / 52, f"The window has {weeks} weeks."
+    return weeks / YEAR, f"The window has {weeks} weeks."
 
 
 @MIX.check(

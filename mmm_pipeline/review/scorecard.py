@@ -10,7 +10,8 @@ import pandas as pd
 from mmm_pipeline.errors import InputError, NotApplicable, suggest
 from mmm_pipeline.spec.common import Thresholds
 
-type Measure = Callable[[Any], tuple[float, str]]
+type Result = tuple[float, str]
+type Measure = Callable[[Any], Result]
 
 
 @dataclass(frozen=True)

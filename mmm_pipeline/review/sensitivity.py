@@ -1,19 +1,18 @@
-"""How far ROI depends on the priors, and what beliefs and tests add to the data."""
+"""How far ROI depends on the priors."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from mmm_pipeline.arrays import Floats, evenly, summary
+from mmm_pipeline.arrays import Floats, evenly
 from mmm_pipeline.model.compiled.density import log_densities
 from mmm_pipeline.model.compiled.distributions import NORMAL
 from mmm_pipeline.model.compiled.layout import Constants, positions
-from mmm_pipeline.model.fitting import LARGE, QUICK, fit, resample
+from mmm_pipeline.model.fitting import LARGE, resample
 from mmm_pipeline.model.posterior import Fit
-from mmm_pipeline.model.prior_draws import PriorDraws, prior_draws
+from mmm_pipeline.model.prior_draws import PriorDraws
 from mmm_pipeline.model.problem import Problem
 from mmm_pipeline.reweighting import MAX_PARETO_K, effective_draws, smoothed_weights
 
@@ -26,6 +25,7 @@ FAMILIES = {
     "noise": "noise",
     "controls": "control",
 }
+IN_THE_BASELINE = ("intercept", "controls")
 # With the default, fourteen configurations.
 CONFIGURATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "short_carryover": ("carryover", {"decay": (3, 7)}),
@@ -44,15 +44,15 @@ CONFIGURATIONS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-@threadpool_limits.wrap(1, "blas")
 def sweep_priors(problem: Problem, posterior: Fit) -> pd.DataFrame:
     """ROI under each configuration: by reweighting the draws, or by a refit where that fails."""
     data, tuning = problem.data, posterior.tuning
     everything = posterior.chains.points.reshape(len(posterior), -1)
     kept = evenly(len(posterior), 2_000 if data.kpi.size < LARGE else 600)
-    points, constants = everything[kept], problem.constants(tuning)
+    baseline = problem.baseline(tuning)
+    points, constants = everything[kept], problem.constants(tuning, baseline)
     density, at = log_densities(points, constants), positions(constants).share[data.paid]
-    per_share = constants.priors[at, 3] * data.kpi.sum() / data.channel_spend[data.paid]
+    per_share = data.roi(constants.priors[positions(constants).share, 3])
 
     def rows(
         name: str, parameter: str | None, method: str, k: float, x: Floats, w: Any
@@ -66,7 +66,7 @@ def sweep_priors(problem: Problem, posterior: Fit) -> pd.DataFrame:
     parts = [rows("default", None, "fitted", np.nan, points, None)]
     for name, (parameter, change) in CONFIGURATIONS.items():
         other = replace(problem, priors=replace(problem.priors, **change))
-        changed = other.constants(tuning)
+        changed = other.constants(tuning, None if parameter in IN_THE_BASELINE else baseline)
         moved = _same_values(points, constants, changed)
         ratios = log_densities(moved, changed) - density
         weights, k = smoothed_weights(ratios)
@@ -74,7 +74,7 @@ def sweep_priors(problem: Problem, posterior: Fit) -> pd.DataFrame:
         if enough and (k < MAX_PARETO_K or np.ptp(ratios) < 1):
             parts.append(rows(name, parameter, "reweighted", float(k), points, weights))
         else:
-            refitted = resample(other, tuning, weights @ moved)
+            refitted = resample(other, changed, weights @ moved)
             parts.append(rows(name, parameter, "refitted", float(k), refitted, None))
     return pd.concat(parts, ignore_index=True)
 
@@ -87,9 +87,11 @@ def _same_values(points: Floats, old: Constants, new: Constants) -> Floats:
     return moved
 
 
-def summarise(runs: pd.DataFrame, problem: Problem, posterior: Fit) -> pd.DataFrame:
+def summarise(
+    runs: pd.DataFrame, problem: Problem, posterior: Fit, prior: PriorDraws
+) -> pd.DataFrame:
     """CV%, the prior sensitivity index and contraction: overall, by family and by parameter."""
-    contraction = _contraction(problem, posterior, prior_draws(problem))
+    contraction = _contraction(problem, posterior, prior)
     scopes = {("overall", "all"): list(FAMILIES)}
     for parameter, family in FAMILIES.items():
         scopes.setdefault(("family", family), []).append(parameter)
@@ -134,42 +136,3 @@ def _contraction(problem: Problem, posterior: Fit, prior: PriorDraws) -> pd.Data
         "controls": 1 - effects.var(axis=0).mean() / problem.kpi_sd**2 if effects.size else np.nan,
     }
     return pd.DataFrame(columns, index=problem.data.paid_names)
-
-
-def roi_evidence(problem: Problem, posterior: Fit) -> dict[str, pd.DataFrame]:
-    """ROI as believed, from the data alone and calibrated; and the data's view of each test."""
-    data, used = problem.data, [measured for measured in problem.tests if measured.contrast]
-    alone = (
-        fit(problem.uncalibrated(), replace(QUICK, draws=700))
-        if problem.beliefs or used
-        else posterior
-    )
-    believed = (
-        prior_draws(problem).share[:, data.paid] * data.kpi.sum() / data.channel_spend[data.paid]
-    )
-    views = {"believed": believed, "data_alone": alone.roi, "calibrated": posterior.roi}
-    roi = pd.concat(
-        pd.DataFrame(
-            {"channel": data.paid_names, "basis": basis, "roi_median": np.median(draws, axis=0)}
-            | summary("roi", draws)
-            | {"overlap_with_believed": _overlap(draws, believed)}
-        )
-        for basis, draws in views.items()
-    )
-    rows = []
-    for measured in used:
-        assert measured.contrast
-        test, implied = measured.test, measured.contrast.lift(alone.response)
-        distance = (test.kpi_delta - implied.mean()) / np.hypot(test.standard_error, implied.std())
-        rows.append(
-            {"id": test.id, "kpi_delta": test.kpi_delta, "z": distance}
-            | summary("implied", implied)
-        )
-    return {"roi_evidence": roi} | ({"lift_conflict": pd.DataFrame(rows)} if rows else {})
-
-
-def _overlap(draws: Floats, reference: Floats) -> list[float]:
-    """The mass that two distributions share, over twenty bins of equal reference mass."""
-    edges = np.quantile(reference, np.linspace(0, 1, 21)[1:-1], axis=0)
-    bins = (np.searchsorted(edge, own) for edge, own in zip(edges.T, draws.T, strict=True))
-    return [np.minimum(np.bincount(b, minlength=20) / len(b), 0.05).sum() for b in bins]

@@ -6,6 +6,7 @@ from scipy import special, stats
 
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import NotApplicable
+from mmm_pipeline.model.data import YEAR
 from mmm_pipeline.model.fitting import LARGE, QUICK, fit
 from mmm_pipeline.model.from_panel import MIN_WEEKS
 from mmm_pipeline.model.posterior import Fit
@@ -13,8 +14,6 @@ from mmm_pipeline.model.problem import Problem
 from mmm_pipeline.model.residuals import unexplained
 from mmm_pipeline.reweighting import MAX_PARETO_K, smoothed_weights
 from mmm_pipeline.spec.mix import ReviewSpec
-
-YEAR = 52
 
 
 def mape(actual: Floats, predicted: Floats) -> float:

@@ -5,6 +5,7 @@ it is evidence about the model and not about shared code.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,18 @@ class World:
         columns = {"kpi": self.kpi.ravel(), **spend, "control_price": self.price.ravel()}
         table = pd.DataFrame(columns, index).reset_index()
         return table if len(self.geos) > 1 else table.drop(columns="geo")
+
+
+def source_for(frame: pd.DataFrame, **more: Any) -> dict[str, Any]:
+    """The entry of `sources` for a table that is laid out like `World.frame()`."""
+    columns = {
+        "date": "date",
+        "geo": "geo" if "geo" in frame else None,
+        "kpi": "kpi",
+        "spend": {c.removeprefix("spend_"): c for c in frame if c.startswith("spend_")},
+        "controls": [c for c in frame if c.startswith("control_")],
+    }
+    return {"file": "raw/table.csv"} | columns | more
 
 
 def world(

@@ -26,6 +26,10 @@ VERSION_NAME = rf"{MODEL_NAME}-[0-9a-f]{{12}}"
 class Project:
     root: Path
 
+    @classmethod
+    def of(cls, version: Version) -> "Project":
+        return cls(version.path.parents[2])
+
     @property
     def data(self) -> Path:
         return self.root.resolve() / "data"

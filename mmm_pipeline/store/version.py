@@ -19,8 +19,6 @@ from .schema import schemas
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .project import Project
-
 
 @dataclass(frozen=True)
 class Version:
@@ -57,12 +55,6 @@ class Version:
     @property
     def lift_entry_file(self) -> Path:
         return self.path / "lift_test.yaml"
-
-    @property
-    def project(self) -> "Project":
-        from .project import Project
-
-        return Project(self.path.parents[2])
 
     @property
     def manifest(self) -> Manifest:

@@ -7,7 +7,7 @@ from mmm_pipeline.arrays import Floats
 from .jit import inner
 from .layout import Constants, Parameters
 
-NORMAL, LOG_NORMAL, BETA, GAMMA, POOLED, RELATED = range(6)
+NORMAL, LOG_NORMAL, BETA, GAMMA, POOLED, RELATED, LOPSIDED = range(7)
 
 # A pooled channel has this chance of lying far below the others, so that pooling does not credit
 # one that does nothing. The drop and its spread are in logs.
@@ -49,6 +49,9 @@ def constrain(
         if family == LOG_NORMAL:
             z = (log_value - a) / b
             density, by_log = -0.5 * z * z, -z / b
+        elif family == LOPSIDED:  # Its log is normal about 0, with an sd of a below and b above.
+            sd = a if log_value < 0 else b
+            density, by_log = -0.5 * (log_value / sd) ** 2, -log_value / sd**2
         elif family == GAMMA:
             density, by_log = a * log_value - b * value, a - b * value
         else:  # `pooled_prior` or `shape_prior` adds the density of its log.

@@ -1,0 +1,23 @@
+"""Keeping linear algebra on one thread."""
+
+import functools
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadpoolctl import ThreadpoolController
+
+
+@functools.cache
+def _controller() -> ThreadpoolController:
+    importlib.import_module(
+        "scipy.linalg"
+    )  # It brings its own BLAS, which must be loaded to be found.
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The matrices here are small, so threads only add waiting, and chains need the cores."""
+    with _controller().limit(limits=1, user_api="blas"):
+        yield
