@@ -5,6 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from mmm_pipeline.runtime import collect_rarely
 from mmm_pipeline.store import Project
 
 from . import automation, jobs
@@ -23,4 +24,5 @@ def definitions_for(project: Project) -> dg.Definitions:
     )
 
 
+collect_rarely()
 defs = definitions_for(Project(Path(os.environ.get("MMM_PROJECT", "."))))

@@ -12,10 +12,10 @@ import dagster as dg
 
 from mmm_pipeline import report
 from mmm_pipeline.errors import InputError, NotApplicable
+from mmm_pipeline.runtime import one_thread
 from mmm_pipeline.spec import TEMPLATES, MixSpec
 from mmm_pipeline.store import Project, Stage, Version, code_hash
 from mmm_pipeline.store.manifest import Fact
-from mmm_pipeline.threads import one_thread
 from mmm_pipeline.webhook import notify
 
 from .metadata import column_schema, describe

@@ -1,11 +1,11 @@
 """The `mmm` command."""
 
-import atexit
-import gc
 import os
 import sys
 
 import click
+
+from mmm_pipeline.runtime import collect_rarely
 
 from . import questions, run, start, versions
 from .common import Commands
@@ -35,9 +35,7 @@ for command in (
 
 def launch() -> None:
     """`main` in a process of its own."""
-    # Looking for garbage among the imports, while running and at exit, takes a tenth of a refresh.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    collect_rarely()
     # The budget solver's C code sometimes prints, and stdout may hold only the result.
     sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
     os.dup2(2, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from mmm_pipeline.arrays import Floats, evenly
-from mmm_pipeline.threads import one_thread
+from mmm_pipeline.runtime import one_thread
 
 from .baseline import Baseline, time_effects
 from .compiled.curves import GEOMETRIC, HILL

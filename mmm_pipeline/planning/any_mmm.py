@@ -1,6 +1,8 @@
 """Lift-test design for any fitted pymc-marketing MMM."""
 
 import pandas as pd
+import pymc as pm
+import pymc.dims as pmd
 import pytensor.xtensor as ptx
 import xarray as xr
 from pymc_marketing.mmm import MMM
@@ -34,11 +36,25 @@ def lift_design(
     steps = [_saturated(mmm, level * unit).sel(channel=channel) for level in (from_spend, to_spend)]
     lift = ((steps[1] - steps[0]) * scales["target_scale"]).sum(mmm.dims)
 
-    roi = mmm.incrementality.contribution_over_spend(frequency="all_time", include_carryover=False)
-    roi = (roi * spend).sum(mmm.dims) / spend.sum(mmm.dims)
+    roi = _contributions(mmm).sum(mmm.dims) / spend.sum(mmm.dims)
     draws = roi.transpose("chain", "draw", "channel").values.reshape(-1, roi.sizes["channel"])
     update = simulate_test(lift.transpose("chain", "draw").values.ravel(), se, seed)
     return narrowing(update, draws, roi["channel"].values.tolist()).assign(test=channel)
+
+
+def _contributions(mmm: MMM) -> xr.DataArray:
+    """Each channel's KPI over the window, by draw and geo, without holding every draw's weeks."""
+    assert mmm.idata is not None
+    posterior = mmm.idata["posterior"].to_dataset()
+    if "channel_contribution" in posterior:
+        totals = posterior["channel_contribution"].sum("date")
+    else:
+        with mmm.model.copy() as model:
+            pmd.Deterministic("totals", model["channel_contribution"].sum("date"))
+            totals = pm.compute_deterministics(posterior, var_names=["totals"], progressbar=False)[
+                "totals"
+            ]
+    return totals * mmm.get_scales_as_xarray()["target_scale"]
 
 
 def _saturated(mmm: MMM, scaled_spend: xr.DataArray) -> xr.DataArray:

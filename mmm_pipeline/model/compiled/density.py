@@ -206,8 +206,13 @@ def _pull_back_media(
 
 @inner
 def _times(rows: Floats, matrix: Floats) -> Floats:
-    """BLAS multiplies a single row much faster as a vector."""
-    return np.dot(rows, matrix) if len(rows) > 1 else np.dot(rows[0], matrix).reshape(1, -1)
+    """BLAS multiplies a few rows much faster one by one, as vectors."""
+    if len(rows) > 4:
+        return np.dot(rows, matrix)
+    product = np.empty(rows.shape)
+    for n in range(len(rows)):
+        np.dot(rows[n], matrix, product[n])
+    return product
 
 
 @jit

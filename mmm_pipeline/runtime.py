@@ -1,6 +1,8 @@
-"""Keeping linear algebra on one thread."""
+"""Settings of the process that make a refresh quicker."""
 
+import atexit
 import functools
+import gc
 import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,3 +23,9 @@ def one_thread() -> Iterator[None]:
     """The matrices here are small, so threads only add waiting, and chains need the cores."""
     with _controller().limit(limits=1, user_api="blas"):
         yield
+
+
+def collect_rarely() -> None:
+    """Looking for garbage among the imports, while running and at exit, takes a tenth of a refresh."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
