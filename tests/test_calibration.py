@@ -236,8 +236,8 @@ def test_tests_come_from_a_table_as_a_spreadsheet_saves_it(tmp_path):
     project = table_project(
         tmp_path, FRAME, calibration={"lift_tests": [{"file": "raw/tests.csv"}]}
     )
-    text = "Tests\nID;Channel;Geo;Start;End;Spend delta;KPI delta;CI low;CI high;In data\n"
-    text += "a;tv;x|y;01.04.2024;28.04.2024;-1.200,50;-2.000;-3.000;-1.000;yes\n"
+    text = "Tests\nID;Channel;Geo;Start;End;Spend delta;KPI delta;CI low;CI high;In data;Notes\n"
+    text += "a;tv;x|y;01.04.2024;28.04.2024;-1.200,50;-2.000;-3.000;-1.000;yes;ask finance\n"
     (project.data / "raw/tests.csv").write_text(text)
     (test,) = gather_tests(project.spec("main").calibration, project.files, {}).values()
     assert (test.geo, test.start, test.spend_delta, test.ci) == (

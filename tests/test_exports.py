@@ -130,6 +130,30 @@ def test_a_workbook_with_merged_dates_over_two_sheets(tmp_path):
         read_export(tmp_path / "a.xlsx", "Day", {"x": "Cost"})
 
 
+def test_a_spreadsheet_error_is_refused_rather_than_read_as_empty(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Day", "Cost"], ["2026-03-09", 5], ["2026-03-10", "#REF!"]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match='line 3: "#REF!" in column Cost'):
+        read_export(tmp_path / "a.xlsx", "Day", {"x": "Cost"})
+
+
+@pytest.mark.parametrize(
+    ("header", "words", "first"),
+    [
+        ("Week", "w/e ", 2),
+        ("Week", "Week ending ", 2),
+        ("Week", "w/c ", 8),
+        ("Spending week", "", 8),
+    ],
+)
+def test_a_week_is_dated_by_its_end_only_where_the_file_says_so(tmp_path, header, words, first):
+    rows = "".join(f"{words}{day} Mar 2026,1\n" for day in (8, 15, 22))
+    (tmp_path / "a.csv").write_text(f"{header},Cost\n{rows}")
+    assert read_export(tmp_path / "a.csv", header, {"x": "Cost"})["date"][0].day == first
+
+
 def test_a_workbook_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(workbooks, "MAX_UNPACKED_WORKBOOK_BYTES", 1_000)
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:

@@ -80,7 +80,9 @@ def widen(
     if (stray := rows & (behind != 0) & (start != days[0])).any():
         problem = "is not on the other rows' weekday. Correct it, or set `grain: day`."
         raise table.refuse(stray, column, problem)
-    if (reading.date_marks or ("end" if header_is("ending", header) else "start")) == "end":
+    wording = header, re.split(r"\d", table.column(column)[rows.argmax()])[0]
+    ending = any(header_is("ending", words) for words in wording)
+    if (reading.date_marks or ("end" if ending else "start")) == "end":
         return start - 6 * DAY, end
     return start, start + (6 - behind) * DAY
 

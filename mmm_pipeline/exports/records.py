@@ -13,13 +13,16 @@ from .columns import read_numbers
 from .files import load_grids
 from .periods import written_periods
 from .tables import find_tables
-from .vocabulary import plain
+from .vocabulary import header_is, plain
 
 
 def read_records(
     path: Path, name: str, key: str, dates: Sequence[str], numbers: Sequence[str]
 ) -> dict[str, dict[str, Any]]:
-    """Each row's filled cells by lower_case header, under the file and line that it is on."""
+    """Each row's filled cells by lower_case header, under the file and line that it is on.
+
+    A column of notes is left out.
+    """
     records: dict[str, dict[str, Any]] = {}
     for table in find_tables(load_grids(path, name), key, dates):
         rows = table.filled > 1
@@ -34,7 +37,7 @@ def read_records(
                 columns[field] = filled, days.tolist()
             elif fold(field) in map(fold, numbers):
                 columns[field] = filled, read_numbers(table, index, filled)[0].tolist()
-            elif field:
+            elif field and not header_is("notes", header):
                 columns[field] = filled, list(table.column(index))
         for row in np.flatnonzero(rows):
             cells = {

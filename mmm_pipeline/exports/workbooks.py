@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from mmm_pipeline.errors import InputError, suggest
 from mmm_pipeline.text import fold
@@ -18,8 +19,6 @@ MERGED = "merged with the cell above"
 
 
 def read_workbook(path: Path, name: str, sheet: str | None) -> list[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(item.file_size for item in archive.infolist())
@@ -43,7 +42,7 @@ def read_workbook(path: Path, name: str, sheet: str | None) -> list[Grid]:
 def _sheet(sheet: Any, name: str) -> Grid:
     height, width = sheet.end or (0, 0)
     require_within((height + 1) * (width + 1), MAX_WORKBOOK_CELLS, "cells", name)
-    values = sheet.to_python(skip_empty_area=False)
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in values[top + 1 : bottom + 1] if left <= width else ():
             # Repeating an amount would count it twice, and dropping it would misdate it.
@@ -53,6 +52,8 @@ def _sheet(sheet: Any, name: str) -> Grid:
 
 
 def _cell_text(value: Any) -> str:
+    if isinstance(value, CellError):
+        return value.value
     if isinstance(value, float):
         # Exponent notation has one reading, whichever decimal mark the sheet's text cells use.
         return str(int(value)) if value.is_integer() else np.format_float_scientific(value)
