@@ -16,7 +16,7 @@ from mmm_pipeline.spec.sources import PanelSpec
 from .common import problem_of, project_for, show
 from .stock import stock_roi
 
-SEEDS = range(1_000, 1_010)
+SEEDS = range(1_000, 1_020)
 KINDS: dict[str, dict[str, Any]] = {
     "usual": {},
     "media is 5% of the KPI": {"media_share": 0.05},

@@ -109,7 +109,7 @@ def survey(
                 name,
                 roles.get(name),
                 name in readings,
-                readings.get(name, f"{distinct:,} different labels"),
+                readings.get(name, f"labels: {distinct:,}"),
             )
         )
     return Survey(path.name, parts, columns)

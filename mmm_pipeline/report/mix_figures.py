@@ -22,7 +22,7 @@ from .canvas import (
     ranged,
     rows,
     short,
-)  # fmt: skip
+)
 
 MAX_PANELS = 12
 
