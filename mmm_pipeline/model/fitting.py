@@ -23,6 +23,8 @@ MAX_R_HAT, MAX_DIVERGENCES = 1.01, 0.005
 MIN_ROI_ESS, MIN_ESS = 1_000, 400
 LARGE = 2_500
 """Beyond this many geo-weeks, fewer draws are taken and kept."""
+SMALL = 1_500
+"""Up to this many geo-channel-weeks, draws are cheap enough to wait for chains to cross between modes."""
 SHAPES = ("decay", "delay", "half-saturation", "slope")
 
 
@@ -36,7 +38,7 @@ class Effort:
     """At most. Each doubles the total that may be drawn."""
 
 
-FULL = Effort(chains=4, tune=400, draws=1_000, rounds=5)
+FULL = Effort(chains=4, tune=400, draws=1_000, rounds=7)
 QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
 """Enough for a forecast's score or a mean ROI."""
 
@@ -62,6 +64,8 @@ def _sample(
     """Each further round adds the draws that seem to be lacking, or starts afresh with smaller steps."""
     if large := problem.data.kpi.size > LARGE:
         effort = replace(effort, draws=effort.draws * 6 // 10, rounds=min(effort.rounds, 3))
+    elif problem.data.exposure.size > SMALL:
+        effort = replace(effort, rounds=min(effort.rounds, 5))
     at, names = positions(constants), problem.data.channels
     watched = _watched(constants, at, names)
     origin, matrix = whitening(constants, start)
@@ -95,10 +99,13 @@ def _sample(
         lacking = np.clip(
             1.3 * MIN_ROI_ESS / np.nan_to_num(min(diagnostics["roi_ess"]), nan=1) - 1, 1, 3
         )
-        draws = min(int(lacking * joined[1].shape[1]), spare)
-        if diagnostics["divergence_rate"] > MAX_DIVERGENCES or not diagnostics["r_hat"] < 1.1:
+        draws = int(lacking * joined[1].shape[1])
+        if diagnostics["divergence_rate"] > MAX_DIVERGENCES:
             runs, tune, acceptance = [], 2 * effort.tune, 1 - (1 - acceptance) / 2.5
-            draws = min(effort.draws * 2**attempt, spare)
+            draws = effort.draws * 2**attempt
+        elif not diagnostics["r_hat"] < 1.1:  # A chain may have been stuck, so none is kept.
+            runs, tune, draws = [], 2 * effort.tune, draws + joined[1].shape[1]
+        draws = min(draws, spare)
     said = (
         f"After {diagnostics['draws_taken']:,} draws, {'; '.join(problems)}." if problems else None
     )
