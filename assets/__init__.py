@@ -1,1 +1,1 @@
-"""The Dagster side of mmm-pipeline: each asset loads, calls the library, stores and describes."""
+"""The Dagster side of mmm-pipeline: the stages as assets, and what runs and watches them."""

@@ -4,7 +4,7 @@ import os
 
 import dagster as dg
 
-from mmm_pipeline.store import Project, Shelf, Version
+from mmm_pipeline.store import Project, Publisher, Version
 
 from .versioned import MODEL_VERSIONS, ProjectResource, plain_failures
 
@@ -61,7 +61,7 @@ def make_version(
 def publish(context: dg.OpExecutionContext, config: WhichVersion, project: ProjectResource) -> None:
     with plain_failures():
         version = project.open().version(config.version.strip())
-        Shelf(project.open(), version.model).publish(version, config.reason or None)
+        Publisher(project.open(), version.model).publish(version, config.reason or None)
     metadata = {"live": version.name, "reason": config.reason}
     context.log_event(
         dg.AssetMaterialization("published", partition=version.name, metadata=metadata)

@@ -2,9 +2,11 @@
 
 import dagster as dg
 
-from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.errors import InputError
+from mmm_pipeline.stages import stages_up_to
 from mmm_pipeline.store import Project, Version
 
+from .cron import check_cron
 from .graph import ASSETS
 from .instance import open_instance
 from .versioned import CAUSE, MODEL_VERSIONS, ProjectResource
@@ -12,14 +14,13 @@ from .versioned import CAUSE, MODEL_VERSIONS, ProjectResource
 
 def materialise(project: Project, version: Version, only: str | None) -> None:
     """Run every asset, or those up to `only`. A withheld version is a result, not an error."""
-    names = [asset.key.to_user_string() for asset in ASSETS]
-    if only and only not in names:
-        raise InputError(f'There is no asset "{only}". {suggest(only, names)}')
+    names = [stage.name for stage in stages_up_to(only or "published")]
+    check_cron(version.spec.refresh)
     with open_instance(project) as instance:
         instance.add_dynamic_partitions(str(MODEL_VERSIONS.name), [version.name])
         result = dg.materialize(
             ASSETS,
-            selection=dg.AssetSelection.assets(only or "published").upstream(),
+            selection=dg.AssetSelection.assets(*names),
             partition_key=version.name,
             instance=instance,
             resources={"project": ProjectResource(root=str(project.root.resolve()))},

@@ -5,7 +5,7 @@ from typing import Any
 
 import dagster as dg
 
-from mmm_pipeline.store import Stage, Version, schemas
+from mmm_pipeline.store import StageRecord, Version, schemas
 
 PREVIEW_ROWS = 40
 
@@ -17,13 +17,13 @@ def column_schema(table: str) -> dict[str, Any]:
     return {"dagster/column_schema": dg.TableSchema(columns)}
 
 
-def describe(version: Version, stage: Stage, table: str) -> dict[str, Any]:
+def describe(version: Version, stage: StageRecord, table: str) -> dict[str, Any]:
     if stage.skipped:
         return {"skipped": stage.skipped}
     metadata: dict[str, Any] = {**stage.facts, "seconds": stage.seconds}
     metadata["folder"] = dg.MetadataValue.path(version.path)
     if table in stage.tables:
-        metadata["dagster/row_count"], rows = version.first_rows(table, PREVIEW_ROWS)
+        metadata["dagster/row_count"], rows = version.tables.first_rows(table, PREVIEW_ROWS)
         # A table, not Markdown, so that the users' names stay text.
         records = [
             dg.TableRecord({key: _cell(value) for key, value in row.items()}) for row in rows

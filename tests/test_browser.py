@@ -11,7 +11,7 @@ from mmm_pipeline import planning
 from mmm_pipeline.model import load_fit
 from mmm_pipeline.simulate import lead_account, world
 from mmm_pipeline.spec.planning import Scenario
-from mmm_pipeline.store import Shelf
+from mmm_pipeline.store import Publisher
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 expect.set_options(timeout=60_000)
@@ -94,7 +94,7 @@ def test_an_analyst_works_from_the_ui_alone(page, tmp_path):
         version = eventually(
             lambda: (v := project.latest("main")) and "published" in v.manifest.stages and v
         )
-        assert Shelf(project, "main").live is None
+        assert Publisher(project, "main").live is None
 
         page.goto(f"{address}/runs?q[0]=status%3AFAILURE")
         page.get_by_role("link", name="View", exact=True).first.click()
@@ -109,5 +109,5 @@ def test_an_analyst_works_from_the_ui_alone(page, tmp_path):
             "publish_version",
             f"ops: {{publish: {{config: {{version: {version.name}, reason: ok}}}}}}",
         )
-        assert eventually(lambda: Shelf(project, "main").live) == version
-        eventually(lambda: Shelf(project, "timed").live)
+        assert eventually(lambda: Publisher(project, "main").live) == version
+        eventually(lambda: Publisher(project, "timed").live)

@@ -15,7 +15,7 @@ from helpers import refreshed, source_for, write_project
 from services import TOOLS, eventually, free_port, listening, running
 
 from mmm_pipeline.simulate import world
-from mmm_pipeline.store import Project, Shelf
+from mmm_pipeline.store import Project, Publisher
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("MMM_CLUSTER_TEST"), reason="run by make cluster-test"
@@ -119,7 +119,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path
         ]
         # It is alone until it is inside a fit, so that it surely dies holding a step.
         eventually(
-            lambda: any((v.path / ".locks/posterior").exists() and v.is_running for v in versions),
+            lambda: any(
+                (v.path / ".locks/posterior").exists() and v.progress.is_running for v in versions
+            ),
             240,
         )
         os.killpg(doomed.pid, signal.SIGKILL)
@@ -129,6 +131,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path
 
     for model, version in zip(MODELS, versions, strict=True):
         twin = refreshed(local, model)
-        assert Shelf(shared, model).live == version and twin.name == version.name
+        assert Publisher(shared, model).live == version and twin.name == version.name
         for table in ("roi", "scorecard", "budget_plan"):
             pd.testing.assert_frame_equal(version.table(table), twin.table(table))

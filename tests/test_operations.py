@@ -13,7 +13,7 @@ from helpers import mmm, refreshed, table_project
 
 from mmm_pipeline import InputError
 from mmm_pipeline.simulate import demo_files, world
-from mmm_pipeline.store import Project, Shelf, publishing, replacing
+from mmm_pipeline.store import Project, Publisher, publishing, replacing
 
 FRAME = world(3, weeks=112, channels=2, noise=0.015).frame()
 STRICT = {"thresholds": {"mape": {"review": 1e-6, "fail": 2e-6}}}
@@ -146,7 +146,7 @@ def test_a_name_that_is_no_version_never_becomes_a_path(first, name):
 
 
 def test_a_later_format_is_refused(project):
-    version = Shelf(project, "main").live
+    version = Publisher(project, "main").live
     version.write_json("manifest", version.read_json("manifest") | {"format_version": 99})
     assert "later mmm-pipeline" in mmm(project, "versions", code=2).output
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import mmm, refreshed
 
 from mmm_pipeline import load_model
-from mmm_pipeline.store import Project, Shelf
+from mmm_pipeline.store import Project, Publisher
 from mmm_pipeline.store.manifest import FORMAT_VERSION
 
 
@@ -22,7 +22,7 @@ def project(request, tmp_path):
 
 
 def test_a_stored_version_gives_the_answers_that_it_gave(project):
-    version = Shelf(project, "main").live
+    version = Publisher(project, "main").live
     assert version.name in mmm(project, "versions").output
     assert all(len(version.table(file.stem)) for file in version.path.glob("tables/roi*"))
     assert "+496k" in mmm(project, "what-if", "tv=1.2").output
@@ -36,10 +36,10 @@ def test_a_stored_version_gives_the_answers_that_it_gave(project):
 
 
 def test_a_refresh_follows_a_stored_version_and_can_be_rolled_back_to_it(project):
-    old = Shelf(project, "main").live
+    old = Publisher(project, "main").live
     new = refreshed(project)
     drift = new.table("drift")
     assert (drift["compared_with"] == old.name).all()
     np.testing.assert_allclose(drift["from_new_release"] + drift["from_sampling"], drift["change"])
     mmm(project, "publish", old.name)
-    assert Shelf(project, "main").live == old
+    assert Publisher(project, "main").live == old

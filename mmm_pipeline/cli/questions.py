@@ -20,9 +20,11 @@ version_option = click.option("--version", help="Answer from this version instea
 
 
 def _stored(project: "Project", model: str | None, name: str | None) -> "Version":
-    from mmm_pipeline.store import Shelf
+    from mmm_pipeline.store import Publisher
 
-    version = project.version(name) if name else Shelf(project, project.choose_model(model)).live
+    version = (
+        project.version(name) if name else Publisher(project, project.choose_model(model)).live
+    )
     if not version:
         raise InputError("No version is live. Run `mmm run`, or choose one with --version.")
     if version.mix_spec and not version.posterior_file.exists():

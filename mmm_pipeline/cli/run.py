@@ -35,7 +35,7 @@ class _Progress(logging.Handler):
 
 
 def _materialised(project: "Project", model: str | None, only: str | None) -> "Version":
-    from mmm_pipeline.store import Shelf
+    from mmm_pipeline.store import Publisher
 
     version = project.register(project.choose_model(model))
     done = (only or "published") in version.manifest.stages
@@ -51,7 +51,7 @@ def _materialised(project: "Project", model: str | None, only: str | None) -> "V
         finally:
             progress.finish()
     elif only in (None, "published"):
-        Shelf(project, version.model).offer(version)
+        Publisher(project, version.model).offer(version)
     return version
 
 
@@ -65,18 +65,18 @@ def run(model: str | None, project: "Project", only: str | None, as_json: bool) 
 
     Exits with 2 for bad input, and with 3 if the scorecard withholds the version.
     """
-    from mmm_pipeline.store import Shelf
+    from mmm_pipeline.store import Publisher
 
     version = _materialised(project, model, only)
-    shelf = Shelf(project, version.model)
-    published = shelf.live == version
+    publisher = Publisher(project, version.model)
+    published = publisher.live == version
     if as_json:
         result = {"version": version.name, "path": str(version.path), "verdict": version.verdict}
         click.echo(json.dumps(result | {"published": published}))
     else:
         from .summary import print_summary
 
-        print_summary(version, shelf)
+        print_summary(version, publisher)
     if (
         version.verdict == "fail"
         and not published

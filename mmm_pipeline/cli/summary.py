@@ -7,7 +7,7 @@ import click
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.report import wording
 from mmm_pipeline.report.wording import interval, number
-from mmm_pipeline.store import Shelf, Version
+from mmm_pipeline.store import Publisher, Version
 
 from .common import print_table
 
@@ -21,7 +21,7 @@ def say(text: str, indent: str = "") -> None:
     )
 
 
-def print_summary(version: Version, shelf: Shelf) -> None:
+def print_summary(version: Version, publisher: Publisher) -> None:
     stages = version.manifest.stages
     if "panel" in stages:
         weeks, findings = version.table("panel")["week"], version.table("data_checks")["message"]
@@ -51,10 +51,10 @@ def print_summary(version: Version, shelf: Shelf) -> None:
     click.echo(f"\nOutputs: {version.path}")
     if "report" in stages:
         click.echo(f"Report:  {version.report_file}")
-    if shelf.live == version:
-        click.echo(f"For BI:  {shelf.folder}")
+    if publisher.live == version:
+        click.echo(f"For BI:  {publisher.folder}")
     elif "published" in stages:
-        live = f"{shelf.live.name} stays live" if shelf.live else "nothing is live"
+        live = f"{publisher.live.name} stays live" if publisher.live else "nothing is live"
         click.echo(f"Not published: {live}. See `mmm publish --help`.")
 
 

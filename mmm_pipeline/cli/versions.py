@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 @project_option
 def versions(model: str | None, project: "Project") -> None:
     """List the stored versions, oldest first."""
-    from mmm_pipeline.store import Shelf
+    from mmm_pipeline.store import Publisher
 
     rows = []
     for version in project.versions(model and project.choose_model(model)):
-        release, made = Shelf(project, version.model).release, version.manifest.created
+        release, made = Publisher(project, version.model).release, version.manifest.created
         live = (
             f"live. {release['reason'] or ''}".strip(". ")
             if release.get("version") == version.name
@@ -38,12 +38,12 @@ def versions(model: str | None, project: "Project") -> None:
 @click.option("--reason", help="Why. It is recorded, and required if the version failed.")
 def publish(version: str, project: "Project", reason: str | None) -> None:
     """Roll back to a version, or override its scorecard."""
-    from mmm_pipeline.store import Shelf
+    from mmm_pipeline.store import Publisher
 
     chosen = project.version(version)
-    shelf = Shelf(project, chosen.model)
-    shelf.publish(chosen, reason)
-    click.echo(f"{chosen.name} is live in {shelf.folder}.")
+    publisher = Publisher(project, chosen.model)
+    publisher.publish(chosen, reason)
+    click.echo(f"{chosen.name} is live in {publisher.folder}.")
 
 
 @click.command()

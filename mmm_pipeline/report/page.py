@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 
 from mmm_pipeline.spec import MixSpec
-from mmm_pipeline.store import Version
+from mmm_pipeline.store import TableName, Version
 from mmm_pipeline.store.atomic import write_text
 
 from . import wording
@@ -23,7 +23,7 @@ _TEMPLATES.filters |= {"number": wording.number, "interval": wording.interval}
 
 
 def write_report(version: Version) -> None:
-    def rows(table: str) -> list[dict[str, Any]]:
+    def rows(table: TableName) -> list[dict[str, Any]]:
         if not version.has_table(table):
             return []
         frame = version.table(table)

@@ -1,8 +1,9 @@
 from .atomic import replacing as replacing
-from .manifest import Stage as Stage
+from .manifest import StageRecord as StageRecord
 from .manifest import code_hash as code_hash
 from .project import Project as Project
 from .pruning import prune as prune
-from .publishing import Shelf as Shelf
+from .publishing import Publisher as Publisher
 from .schema import schemas as schemas
+from .table_names import TableName as TableName
 from .version import Version as Version

@@ -14,8 +14,8 @@ LIBRARIES = ("dagster", "duckdb", "numba", "numpy", "nutpie", "pandas", "pymc-ma
 type Fact = bool | int | float | str | None
 
 
-class Stage(BaseModel):
-    """One finished asset."""
+class StageRecord(BaseModel):
+    """One finished stage."""
 
     seconds: float
     tables: list[str] = []
@@ -39,7 +39,7 @@ class Manifest(BaseModel):
     """The SHA-256 of each file in the snapshot, by its path inside the data folder."""
     matches: dict[str, list[str]]
     """The files that each of the spec's globs matched, from the least recently saved."""
-    stages: dict[str, Stage] = {}
+    stages: dict[str, StageRecord] = {}
 
 
 @functools.cache

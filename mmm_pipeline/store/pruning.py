@@ -2,16 +2,16 @@
 
 from .atomic import PARTIAL, remove
 from .project import Project
-from .publishing import Shelf
+from .publishing import Publisher
 from .version import Version
 
 
 def prune(project: Project, model: str, keep: int, dry_run: bool = False) -> list[Version]:
     """Delete all but the `keep` newest versions, sparing the live, latest and running ones."""
     with project.lock(model):
-        idle = [version for version in project.versions(model) if not version.is_running]
+        idle = [version for version in project.versions(model) if not version.progress.is_running]
         spared = [
-            Shelf(project, model).live,
+            Publisher(project, model).live,
             project.latest(model),
             *project.versions(model)[::-1][:keep],
         ]
@@ -21,5 +21,5 @@ def prune(project: Project, model: str, keep: int, dry_run: bool = False) -> lis
                 # Renamed first, so that a version is never seen half deleted.
                 remove(version.path.rename(version.path.with_name(f".{version.name}{PARTIAL}")))
             else:
-                version.sweep()
+                version.progress.sweep()
     return doomed

@@ -16,7 +16,7 @@ from .version import Version
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Publisher:
     """A model's published folder. It is a link to a finished release, so it is never half made."""
 
     project: Project
@@ -84,7 +84,7 @@ class Shelf:
         with replacing(release) as draft:
             draft.mkdir()
             for stage in version.manifest.stages.values():
-                for file in map(version.table_file, stage.tables):
+                for file in map(version.tables.file, stage.tables):
                     shutil.copyfile(file, draft / file.name)
             shutil.copyfile(version.report_file, draft / version.report_file.name)
             (draft / "release.json").write_text(json.dumps(record, indent=2), "utf-8")

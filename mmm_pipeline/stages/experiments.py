@@ -4,11 +4,11 @@ from mmm_pipeline import experiments, review
 from mmm_pipeline.spec import CampaignImpactSpec, GeoLiftSpec
 from mmm_pipeline.store import Version
 
+from .declaration import MIX, Output, stage
 from .inputs import panel
-from .versioned import MIX, Output, versioned_asset
 
 
-@versioned_asset("experiments", deps=[panel])
+@stage("experiments", deps=[panel])
 def impact(version: Version) -> Output:
     """The effect of a geo test or a dated change. For a mix model, the geo tests that it names."""
     if not isinstance(version.spec, GeoLiftSpec | CampaignImpactSpec):
@@ -28,7 +28,7 @@ def impact(version: Version) -> Output:
     return Output(readout.tables, {"effect_pct": float(effect["estimate"])}, drawn)
 
 
-@versioned_asset("experiments", deps=[panel], templates=MIX)
+@stage("experiments", deps=[panel], templates=MIX)
 def tbr_power(version: Version) -> Output:
     """How precise each geo test design would be, from pseudo-experiments on the history."""
     tables = experiments.study_power(version)

@@ -5,12 +5,12 @@ import shutil
 from mmm_pipeline import model
 from mmm_pipeline.store import Version, replacing
 
+from .declaration import MIX, Output, stage
 from .experiments import impact
 from .inputs import panel
-from .versioned import MIX, Output, versioned_asset
 
 
-@versioned_asset("model", deps=[panel, impact], templates=MIX)
+@stage("model", deps=[panel, impact], templates=MIX)
 def priors(version: Version) -> Output:
     """Business beliefs as priors, and what the priors say before any fitting."""
     try:
@@ -23,7 +23,7 @@ def priors(version: Version) -> Output:
     return Output(tables, {"issues": issues or "none"}, ["prior_fan"])
 
 
-@versioned_asset("model", deps=[priors], templates=MIX)
+@stage("model", deps=[priors], templates=MIX)
 def posterior(version: Version) -> Output:
     """The fitted pymc-marketing MMM, as NetCDF."""
     problem = model.version_problem(version)
@@ -40,7 +40,7 @@ def posterior(version: Version) -> Output:
     )
 
 
-@versioned_asset("model", deps=[posterior], templates=MIX)
+@stage("model", deps=[posterior], templates=MIX)
 def roi(version: Version) -> Output:
     """ROI, marginal ROI and cost per outcome, with weekly contributions that add up to the fit."""
     fit, problem = model.load_fit(version.posterior_file), model.version_problem(version)

@@ -1,20 +1,17 @@
 """Whether the model can be trusted."""
 
 import json
-import warnings
-
-import dagster as dg
 
 from mmm_pipeline import model, review
 from mmm_pipeline.errors import NotApplicable
-from mmm_pipeline.store import Project, Shelf, Version
+from mmm_pipeline.store import Project, Publisher, Version
 
+from .declaration import MIX, Output, stage
 from .experiments import impact
 from .model import posterior, roi
-from .versioned import MIX, MODEL_VERSIONS, Output, versioned_asset
 
 
-@versioned_asset("review", deps=[roi], templates=MIX)
+@stage("review", deps=[roi], templates=MIX)
 def validation(version: Version) -> Output:
     """Forecasts of held-out weeks from rolling origins, and measures of fit."""
     problem, fit = model.version_problem(version), model.load_fit(version.posterior_file)
@@ -24,7 +21,7 @@ def validation(version: Version) -> Output:
     return Output(tables, facts, ["holdout"] * ("holdout" in tables))
 
 
-@versioned_asset("review", deps=[posterior], templates=MIX)
+@stage("review", deps=[posterior], templates=MIX)
 def sensitivity(version: Version) -> Output:
     """ROI under other priors, without beliefs and tests, and on request under other forms."""
     problem, fit = model.version_problem(version), model.load_fit(version.posterior_file)
@@ -38,10 +35,10 @@ def sensitivity(version: Version) -> Output:
     )
 
 
-@versioned_asset("review", deps=[roi], templates=MIX)
+@stage("review", deps=[roi], templates=MIX)
 def drift(version: Version) -> Output:
     """Why each ROI moved since the live version: the data, the spec, an upgrade or noise."""
-    live = Shelf(Project.of(version), version.model).live
+    live = Publisher(Project.of(version), version.model).live
     if (
         not live
         or not live.has_table("roi")
@@ -53,43 +50,7 @@ def drift(version: Version) -> Output:
     )
 
 
-def _check_specs() -> list[dg.AssetCheckSpec]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", dg.PreviewWarning)  # Checks by partition are in preview.
-        return [
-            dg.AssetCheckSpec(
-                name,
-                asset="scorecard",
-                description=check.measure.__doc__,
-                partitions_def=MODEL_VERSIONS,
-            )
-            for name, check in review.all_checks().items()
-        ]
-
-
-def _check_results(version: Version) -> list[dg.AssetCheckResult]:
-    rows = {row["check"]: row for row in version.read_json("scorecard")["checks"]}
-    other = {"status": "skipped", "message": "It belongs to another template."}
-    return [
-        dg.AssetCheckResult(
-            check_name=name,
-            passed=row["status"] in ("pass", "skipped"),
-            severity=dg.AssetCheckSeverity.ERROR
-            if row["status"] == "fail"
-            else dg.AssetCheckSeverity.WARN,
-            description=row["message"],
-            metadata={key: value for key, value in row.items() if value is not None},
-        )
-        for name, row in ((name, rows.get(name, other)) for name in review.all_checks())
-    ]
-
-
-@versioned_asset(
-    "review",
-    deps=[validation, sensitivity, drift, impact],
-    check_specs=_check_specs(),
-    check_results=_check_results,
-)
+@stage("review", deps=[validation, sensitivity, drift, impact])
 def scorecard(version: Version) -> Output:
     """Every check, and the verdict that publishing reads."""
     checks = review.catalogue(version.spec.template)

@@ -6,11 +6,10 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.store import Version, replacing
 from mmm_pipeline.store.project import file_hash
 
-from .cron import check_cron
-from .versioned import Output, versioned_asset
+from .declaration import Output, stage
 
 
-@versioned_asset("inputs")
+@stage("inputs")
 def raw_exports(version: Version) -> Output:
     """The spec and its files, as they were when the version was made."""
     files = version.manifest.files
@@ -18,12 +17,11 @@ def raw_exports(version: Version) -> Output:
         if file_hash(version.snapshot / name) != digest:
             raise InputError(f"{version.snapshot / name} was edited. Edit data/{name} instead.")
     review.catalogue(version.spec.template).require_known(version.spec.scorecard.thresholds)
-    check_cron(version.spec.refresh)
     size = sum((version.snapshot / name).stat().st_size for name in files)
     return Output(facts={"files": len(files), "megabytes": round(size / 1e6, 3)})
 
 
-@versioned_asset("inputs", deps=[raw_exports])
+@stage("inputs", deps=[raw_exports])
 def panel(version: Version) -> Output:
     """Every source on the same weeks and geos, reconciled to the files."""
     with replacing(version.panel_file) as database:

@@ -4,12 +4,12 @@ from mmm_pipeline import model, panel, planning
 from mmm_pipeline.errors import NotApplicable
 from mmm_pipeline.store import Version
 
+from .declaration import MIX, Output, stage
 from .experiments import tbr_power
 from .model import posterior, roi
-from .versioned import MIX, Output, versioned_asset
 
 
-@versioned_asset("planning", deps=[posterior], templates=MIX)
+@stage("planning", deps=[posterior], templates=MIX)
 def response_grid(version: Version) -> Output:
     """Each channel's contribution as its spend is scaled, for what-if sliders."""
     return Output(
@@ -17,7 +17,7 @@ def response_grid(version: Version) -> Output:
     )
 
 
-@versioned_asset("planning", deps=[posterior], templates=MIX)
+@stage("planning", deps=[posterior], templates=MIX)
 def scenarios(version: Version) -> Output:
     """What the KPI would have been under the spec's named scenarios."""
     spec = version.mix_spec
@@ -30,7 +30,7 @@ def scenarios(version: Version) -> Output:
     )
 
 
-@versioned_asset("planning", deps=[roi], templates=MIX)
+@stage("planning", deps=[roi], templates=MIX)
 def forecast(version: Version) -> Output:
     """The KPI in the weeks after the data."""
     spec, settings = version.mix_spec, version.mix_spec.planning.forecast
@@ -39,7 +39,7 @@ def forecast(version: Version) -> Output:
     return Output(tables, {"total": tables["forecast"]["cumulative_mean"].iloc[-1]}, ["forecast"])
 
 
-@versioned_asset("planning", deps=[posterior], templates=MIX)
+@stage("planning", deps=[posterior], templates=MIX)
 def budget_plan(version: Version) -> Output:
     """The best spend within the bounds, and its gain over today's."""
     spec = version.mix_spec
@@ -50,7 +50,7 @@ def budget_plan(version: Version) -> Output:
     return Output(tables, facts, ["budget"])
 
 
-@versioned_asset("planning", deps=[posterior, tbr_power], templates=MIX)
+@stage("planning", deps=[posterior, tbr_power], templates=MIX)
 def lift_design(version: Version) -> Output:
     """How much each possible test would narrow ROI, and whether it would pay."""
     power = version.table("tbr_power") if version.has_table("tbr_power") else None

@@ -1,0 +1,21 @@
+"""The report, and the gate between a finished version and BI."""
+
+from mmm_pipeline import report as reports
+from mmm_pipeline.store import Project, Publisher, Version
+
+from .declaration import Output, stage
+from .planning import budget_plan, forecast, lift_design, response_grid, scenarios
+from .review import scorecard
+
+
+@stage("delivery", deps=[scorecard, response_grid, scenarios, forecast, budget_plan, lift_design])
+def report(version: Version) -> Output:
+    """One self-contained HTML page for decision makers."""
+    reports.write_report(version)
+    return Output(facts={"file": version.report_file.name})
+
+
+@stage("delivery", deps=[report], once=False)
+def published(version: Version) -> Output:
+    """The accepted version's tables, where BI reads them. A failed version leaves the last one live."""
+    return Output(facts={"held_back": Publisher(Project.of(version), version.model).offer(version)})
