@@ -1,6 +1,6 @@
 from .atomic import replacing as replacing
+from .identity import code_hash as code_hash
 from .manifest import StageRecord as StageRecord
-from .manifest import code_hash as code_hash
 from .project import Project as Project
 from .pruning import prune as prune
 from .publishing import Publisher as Publisher

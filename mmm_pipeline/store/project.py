@@ -1,6 +1,7 @@
 """A project's folders: its specs, its raw files and the versions made from them."""
 
 import hashlib
+import importlib.metadata
 import json
 import re
 import shutil
@@ -16,7 +17,8 @@ from mmm_pipeline.spec import Spec, parse_spec
 from mmm_pipeline.spec.base import MODEL_NAME
 
 from .atomic import replacing, write_text
-from .manifest import Manifest, code_hash, library_versions
+from .identity import code_hash, library_versions
+from .manifest import Manifest
 from .version import Version
 
 VERSION_NAME = rf"{MODEL_NAME}-[0-9a-f]{{12}}"
@@ -172,7 +174,8 @@ class Project:
             template=spec.template,
             created=datetime.now(UTC),
             seed=spec.seed,
-            libraries=library_versions(),
+            libraries={"mmm-pipeline": importlib.metadata.version("mmm-pipeline")}
+            | library_versions(),
             files=raw | {f"models/{file.name}": file_hash(file) for file in spec_files},
             matches=matches,
             **hashes,
