@@ -85,10 +85,17 @@ def test_a_newer_download_replaces_an_older_one(build):
     )
 
 
-def test_of_two_downloads_of_the_same_days_the_later_saved_counts(build, tmp_path):
-    build({"ads_a.csv": rows(value=3.0), "ads_b.csv": rows()})
-    os.utime(tmp_path / "data/raw/ads_b.csv", (0, 0))
-    assert weekly(panel_of(Project(tmp_path)), "tv") == [21] * 4
+def test_a_glob_matches_in_any_case_and_depth_whenever_the_files_were_saved(tmp_path):
+    names = ["raw/2025/Ads.csv", "raw/" + "a" * 60 + ".csv", "raw/ads.CSV"]
+    (tmp_path / "data/raw/2025").mkdir(parents=True)
+    for age, name in enumerate(names):
+        (tmp_path / "data" / name).touch()
+        os.utime(tmp_path / "data" / name, (1e9 - age, 1e9 - age))
+    project = Project(tmp_path)
+    assert list(project.files("**/" * 50 + "a*.csv")) == names
+    assert list(project.files("raw/*/ads.csv")) == names[:1]
+    with pytest.raises(InputError, match="No file"):
+        project.files("raw/" + "*a" * 30 + "*b.csv")
 
 
 def test_a_day_without_a_row_is_zero_but_an_early_stop_ends_the_window(build):

@@ -26,7 +26,7 @@ OLDEST_CLIENT = "v1.0.0"
 def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[str, pd.DataFrame]:
     """The tables panel, daily, reconciliation and data_checks, also saved to `database`.
 
-    `files` gives what a glob matches, from the least recently saved.
+    `files` gives what a glob matches.
     """
     # One thread adds in one order, so the same files give the same panel to the last bit.
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as db:
@@ -74,7 +74,7 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
 
 
 def _by_age(stage: Stage) -> pd.DataFrame:
-    """The download that reaches the later date is the newer; if neither does, the later saved."""
+    """The download that reaches the later date is the newer; if neither does, the last by name."""
     table = pd.DataFrame(stage.downloads).drop(columns="campaigns")
     table["age"] = table["last"].rank(method="first").astype(int)
     return table.rename_axis("download").reset_index()

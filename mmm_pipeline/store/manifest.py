@@ -33,5 +33,5 @@ class Manifest(BaseModel):
     files: dict[str, str]
     """The SHA-256 of each file in the snapshot, by its path inside the data folder."""
     matches: dict[str, list[str]]
-    """The files that each of the spec's globs matched, from the least recently saved."""
+    """The files that each of the spec's globs matched."""
     stages: dict[str, StageRecord] = {}

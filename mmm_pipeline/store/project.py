@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from filelock import FileLock
@@ -71,9 +72,9 @@ class Project:
         return parse_spec(file.read_bytes(), f"models/{file.name}")
 
     def files(self, pattern: str) -> dict[str, Path]:
-        """The files that a spec's glob matches, from the least recently saved."""
+        """The files that a spec's glob matches, by name: when one was saved never matters."""
         exact = self.data / pattern
-        found = [exact] if exact.is_file() else self.data.glob(pattern, case_sensitive=False)
+        found = [exact] if exact.is_file() else _glob(self.data, pattern)
         named = {path.relative_to(self.data).as_posix(): path for path in found if path.is_file()}
         # Hidden files, Excel's lock files and the pipeline's own outputs are never inputs.
         ignored = re.compile(r"^(versions|published)/|(^|/)(\.|~\$)")
@@ -83,8 +84,7 @@ class Project:
             raise InputError(
                 f"No file in {self.data} matches {pattern}. {suggest(pattern, present)}"
             )
-        kept.sort(key=lambda name: (named[name].stat().st_mtime_ns, name))
-        return {name: named[name] for name in kept}
+        return {name: named[name] for name in sorted(kept)}
 
     def add_files(self, files: Mapping[str, str | Path]) -> None:
         """Write texts and copy files into the data folder, or nothing if one would be replaced."""
@@ -189,6 +189,20 @@ class Project:
             if file_hash(copy) != digest:
                 raise InputError(f"{name} changed while it was read. Run again once it is saved.")
         draft.write_json("manifest", manifest.model_dump(mode="json"))
+
+
+def _glob(folder: Path, pattern: str) -> set[Path]:
+    """Like Path.glob in any letter case, whose time grows exponentially with a pattern's stars."""
+    found = {folder}
+    for part in re.sub(r"(\*\*/)+", "**/", pattern.casefold()).split("/"):
+        folders = [path for path in found if path.is_dir()]
+        if part == "**":
+            tops = [path for path in folders if path.parent not in found]
+            found = {*folders, *(below for path in tops for below in path.rglob("*"))}
+        else:
+            inside = (child for path in folders for child in path.iterdir())
+            found = {path for path in inside if fnmatchcase(path.name.casefold(), part)}
+    return found
 
 
 def file_hash(path: Path) -> str:

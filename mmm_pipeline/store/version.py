@@ -80,7 +80,7 @@ class Version:
         return {model: self._spec_of(model) for model in self.spec.linked_models()}
 
     def files(self, pattern: str) -> dict[str, Path]:
-        """What a glob of the spec matched, from the least recently saved, by the user's name."""
+        """What a glob of the spec matched, by the user's name."""
         return {name: self.snapshot / name for name in self.manifest.matches[pattern]}
 
     @property
