@@ -6,8 +6,11 @@ from mmm_pipeline.store import Version
 
 from .evidence import Evidence, Measures
 from .experiment_checks import CAMPAIGN_IMPACT, GEO_LIFT
-from .mix_checks import MIX
+from .input_checks import INPUTS
+from .mix_checks import MIX as MODEL
 from .scorecard import Catalogue, Check
+
+MIX = Catalogue(MODEL | INPUTS)
 
 
 def catalogue(template: str) -> Catalogue:
