@@ -104,7 +104,7 @@ def test_a_full_disk_while_publishing_leaves_the_last_version_whole(project, mon
 
     with monkeypatch.context() as patch:
         patch.setattr(publishing.shutil, "copyfile", fill_up)
-        assert "No space left" in mmm(project, "run", code=1).output
+        assert "The disk is full" in mmm(project, "run", code=1).output
     assert in_bi(project) == {old.name} and not any(path.exists() for path in copied)
     assert refreshed(project) == new and in_bi(project) == {new.name}
 

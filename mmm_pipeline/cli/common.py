@@ -1,5 +1,6 @@
 """What the commands share. Heavy imports wait until a command runs, so that --help is instant."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,22 +11,43 @@ from mmm_pipeline.errors import InputError
 if TYPE_CHECKING:
     from mmm_pipeline.store import Project
 
-BAD_INPUT, WITHHELD = 2, 3
+FAILED, BAD_INPUT, WITHHELD = 1, 2, 3
 
 
 class Commands(click.Group):
     """Reports bad input and file-system trouble in one line each."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        show_warnings()
         try:
             return super().invoke(ctx)
-        except InputError as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(BAD_INPUT)
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException, click.exceptions.Exit, click.Abort):
             raise
-        except OSError as error:
-            raise click.ClickException(str(error)) from None
+        except Exception as error:
+            if not (message := plain_message(error)):
+                raise
+            click.echo(f"Error: {message}", err=True)
+            ctx.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+
+
+def plain_message(error: Exception) -> str | None:
+    """What to tell the user of an error, or None if it is a bug and needs its traceback."""
+    from mmm_pipeline.store.damage import DISK_FULL, is_disk_full
+
+    if is_disk_full(error):
+        return DISK_FULL
+    return str(error) if isinstance(error, InputError | OSError) else None
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(f"Warning: {record.getMessage()}", err=True)
+
+
+def show_warnings() -> None:
+    """Print damage that was worked around on stderr."""
+    logger = logging.getLogger("mmm_pipeline.damage")
+    logger.handlers, logger.propagate = [_Warnings()], False
 
 
 def _open_project(_context: click.Context, _option: click.Parameter, root: Path) -> "Project":

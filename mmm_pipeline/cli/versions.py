@@ -15,17 +15,21 @@ if TYPE_CHECKING:
 @project_option
 def versions(model: str | None, project: "Project") -> None:
     """List the stored versions, oldest first."""
-    from mmm_pipeline.store import Publisher
+    from mmm_pipeline.store import standings
+    from mmm_pipeline.store.version import model_of
 
-    rows = []
-    for version in project.versions(model and project.choose_model(model)):
-        release, made = Publisher(project, version.model).release, version.manifest.created
-        live = (
-            f"live. {release['reason'] or ''}".strip(". ")
-            if release.get("version") == version.name
-            else ""
-        )
-        rows.append([version.name, f"{made:%Y-%m-%d %H:%M}", version.verdict or "unfinished", live])
+    names = project.version_names(model and project.choose_model(model))
+    found = [each for name in {*map(model_of, names)} for each in standings(project, name)]
+    rows = [
+        [
+            each.version.name,
+            f"{each.made:%Y-%m-%d %H:%M}",
+            each.verdict,
+            f"live. {each.reason or ''}".strip(". ") if each.live else "",
+        ]
+        for each in sorted(found, key=lambda each: each.made)
+    ]
+    rows += [[name, "", "damaged", ""] for name in sorted({*names} - {row[0] for row in rows})]
     if rows:
         print_table(["Version", "Made (UTC)", "Verdict", "Published"], rows, 4)
     else:

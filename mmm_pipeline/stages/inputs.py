@@ -4,7 +4,7 @@ from mmm_pipeline import panel as panels
 from mmm_pipeline import review
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.store import Version, replacing
-from mmm_pipeline.store.project import file_hash
+from mmm_pipeline.store.damage import file_hash
 
 from .declaration import Output, stage
 

@@ -6,7 +6,9 @@ import time
 from mmm_pipeline import report
 from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.runtime import one_thread
-from mmm_pipeline.store import StageRecord, Version, code_hash
+from mmm_pipeline.store import DamagedFile, StageRecord, Version, code_hash
+from mmm_pipeline.store.atomic import noting_writes
+from mmm_pipeline.store.damage import file_hash, warn
 
 from .declaration import Stage
 from .graph import stages_up_to
@@ -21,11 +23,15 @@ def run_up_to(version: Version, last: str = "published") -> None:
 
 
 def run_stage(stage: Stage, version: Version) -> StageRecord:
-    """The record of the stage's result, which is computed and stored unless it already is."""
+    """The record of the stage's result, which is computed unless it is stored and undamaged."""
     with version.progress.lock(stage.name):
         manifest = version.manifest
         if stage.once and stage.name in manifest.stages:
-            return manifest.stages[stage.name]
+            if not (damaged := version.progress.damaged_files(stage.name)):
+                return manifest.stages[stage.name]
+            if manifest.code_hash != code_hash():
+                raise DamagedFile(damaged[0])
+            warn(f"{DamagedFile(damaged[0]).what} It is computed again.")
         if stage.once and manifest.code_hash != code_hash():
             raise InputError(f"{version.name} was begun by another release. Make a new version.")
         if missing := [dep.name for dep in stage.deps if dep.name not in manifest.stages]:
@@ -46,18 +52,27 @@ def run_stage(stage: Stage, version: Version) -> StageRecord:
 
 def _compute(stage: Stage, version: Version) -> StageRecord:
     start = time.perf_counter()
-    try:
-        with one_thread():
-            output = stage.compute(version)
-    except NotApplicable as reason:
-        return StageRecord(seconds=0, skipped=str(reason))
-    for table, frame in output.tables.items():
-        version.tables.write(table, frame)
-    for figure in output.figures:
-        report.save_figure(version, figure)
+    with noting_writes() as written:
+        try:
+            with one_thread():
+                output = stage.compute(version)
+        except NotApplicable as reason:
+            return StageRecord(seconds=0, skipped=str(reason))
+        except DamagedFile as error:
+            if error.path.is_relative_to(version.path):
+                raise
+            # Damage to another version, such as the one that drift compares with, stops nothing.
+            warn(f"{error.what} So {stage.name} is skipped.")
+            return StageRecord(seconds=0, skipped=f"It could not run: {error.what}")
+        for table, frame in output.tables.items():
+            version.tables.write(table, frame)
+        for figure in output.figures:
+            report.save_figure(version, figure)
+    own = [path for path in written if path.is_relative_to(version.path) and path.is_file()]
     return StageRecord(
         seconds=round(time.perf_counter() - start, 3),
         tables=list(output.tables),
         figures=list(output.figures),
         facts=dict(output.facts),
+        checksums={path.relative_to(version.path).as_posix(): file_hash(path) for path in own},
     )

@@ -1,9 +1,12 @@
 from .atomic import replacing as replacing
+from .damage import DamagedFile as DamagedFile
 from .identity import code_hash as code_hash
 from .manifest import StageRecord as StageRecord
 from .project import Project as Project
 from .pruning import prune as prune
 from .publishing import Publisher as Publisher
 from .schema import schemas as schemas
+from .standing import Standing as Standing
+from .standing import standings as standings
 from .table_names import TableName as TableName
 from .version import Version as Version

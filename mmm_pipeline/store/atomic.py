@@ -5,9 +5,11 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 PARTIAL = ".partial"
+_WRITTEN: ContextVar[list[Path]] = ContextVar("written")
 
 
 @contextmanager
@@ -21,8 +23,20 @@ def replacing(target: Path) -> Iterator[Path]:
             for path in [*draft.rglob("*"), draft]:
                 _flush(path)
         draft.replace(target)
+        _WRITTEN.get([]).append(target)
     finally:
         remove(draft)
+
+
+@contextmanager
+def noting_writes() -> Iterator[list[Path]]:
+    """A list that gains each path that `replacing` puts in place during the block."""
+    written: list[Path] = []
+    token = _WRITTEN.set(written)
+    try:
+        yield written
+    finally:
+        _WRITTEN.reset(token)
 
 
 def write_text(target: Path, text: str) -> None:

@@ -17,6 +17,8 @@ class StageRecord(BaseModel):
     figures: list[str] = []
     facts: dict[str, Fact] = {}
     skipped: str | None = None
+    checksums: dict[str, str] = {}
+    """The SHA-256 of each file that it wrote, by its path in the version. Format 1 may have none."""
 
 
 class Manifest(BaseModel):

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from mmm_pipeline.errors import InputError
 
 from .atomic import PARTIAL, remove, write_text
+from .damage import file_hash, reading
 from .manifest import FORMAT_VERSION, Manifest, StageRecord
 
 
@@ -20,12 +21,13 @@ class Progress:
 
     @property
     def manifest(self) -> Manifest:
-        stored = json.loads((self.path / "manifest.json").read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path.name} was stored by a later mmm-pipeline. Upgrade to open it."
-            )
-        return Manifest.model_validate(stored)
+        with reading(file := self.path / "manifest.json"):
+            stored = json.loads(file.read_bytes())
+            if stored["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path.name} was stored by a later mmm-pipeline. Upgrade to open it."
+                )
+            return Manifest.model_validate(stored)
 
     def lock(self, stage: str) -> FileLock:
         """Held while a stage is computed, so that two runs at once do its work only once."""
@@ -38,17 +40,30 @@ class Progress:
             manifest.stages[name] = stage
             write_text(self.path / "manifest.json", manifest.model_dump_json(indent=2))
 
+    def damaged_files(self, *stages: str) -> list[Path]:
+        """The files of these finished stages that are missing or differ from their checksums."""
+        records = self.manifest.stages
+        return [
+            file
+            for stage in stages
+            for name, checksum in records[stage].checksums.items()
+            if not (file := self.path / name).is_file() or file_hash(file) != checksum
+        ]
+
     @property
     def is_running(self) -> bool:
-        try:
-            for lock in self.path.glob(".locks/*"):
-                with FileLock(lock, timeout=0):
-                    pass
-        except Timeout:
-            return True
-        return False
+        return any(map(is_held, self.path.glob(".locks/*")))
 
     def sweep(self) -> None:
         """Delete what killed runs left half written. No stage may be running."""
-        for leftover in list(self.path.rglob(f".*{PARTIAL}*")):
+        for leftover in [*self.path.rglob(f".*{PARTIAL}*"), *self.path.glob(".locks/run-*")]:
             remove(leftover)
+
+
+def is_held(lock: str | Path) -> bool:
+    """Whether a living process holds the lock file. The system releases a dead one's locks."""
+    try:
+        with FileLock(lock, timeout=0):
+            return False
+    except Timeout:
+        return True

@@ -18,9 +18,10 @@ from mmm_pipeline.spec import Spec, parse_spec
 from mmm_pipeline.spec.base import MODEL_NAME
 
 from .atomic import replacing, write_text
+from .damage import DamagedFile, file_hash, warn
 from .identity import code_hash, library_versions
 from .manifest import Manifest
-from .version import Version
+from .version import Version, model_of
 
 VERSION_NAME = rf"{MODEL_NAME}-[0-9a-f]{{12}}"
 
@@ -104,17 +105,28 @@ class Project:
     def version(self, name: str) -> Version:
         """The stored version of that name. Every name from outside passes through here."""
         path = self.data / "versions" / name
-        if not re.fullmatch(VERSION_NAME, name) or not (path / "manifest.json").is_file():
-            known = (version.name for version in self.versions())
-            hint = "That is a model's name; make a version of it." if name in self.models() else ""
+        if not re.fullmatch(VERSION_NAME, name) or not path.is_dir():
+            known = self.version_names()
+            hint = f"That is a model; try {name}@latest." if name in self.models() else ""
             raise InputError(f'There is no version "{name[:80]}". {hint or suggest(name, known)}')
         return Version(path)
 
+    def version_names(self, model: str | None = None) -> list[str]:
+        """The names of the stored versions, damaged or not."""
+        names = sorted(path.name for path in self.data.glob("versions/[!.]*/"))
+        return [n for n in names if re.fullmatch(VERSION_NAME, n) and model in (None, model_of(n))]
+
     def versions(self, model: str | None = None) -> list[Version]:
-        """The stored versions, oldest first."""
-        found = [Version(file.parent) for file in self.data.glob("versions/[!.]*/manifest.json")]
-        kept = [v for v in found if re.fullmatch(VERSION_NAME, v.name) and model in (None, v.model)]
-        return sorted(kept, key=lambda version: version.manifest.created)
+        """The stored versions, oldest first. One with a damaged manifest is named and left out."""
+        made = {}
+        for name in self.version_names(model):
+            version = Version(self.data / "versions" / name)
+            try:
+                made[version] = version.manifest.created
+            except DamagedFile as error:
+                if version.path.exists():  # Otherwise it was pruned just now.
+                    warn(f"{error.what} That version is left out. Restore it, or delete it.")
+        return sorted(made, key=made.__getitem__)
 
     def lock(self, model: str) -> FileLock:
         """Held while a model's versions are added, removed or published."""
@@ -128,14 +140,20 @@ class Project:
             if not version.path.exists():
                 with replacing(version.path) as draft:
                     self._snapshot(manifest, Version(draft))
+            try:
+                version.manifest  # noqa: B018  (Reading it is the test.)
+            except DamagedFile as error:
+                warn(f"{error.what} Its version is begun again from the same files.")
+                self._snapshot(manifest, version)
             write_text(self._latest_file(model), version.name)
         return version
 
     def latest(self, model: str) -> Version | None:
         """The version that was last asked for, whether or not it has run."""
-        file = self._latest_file(model)
-        version = Version(self.data / "versions" / file.read_text()) if file.exists() else None
-        return version if version and version.path.exists() else None
+        try:
+            return self.version(self._latest_file(model).read_text(errors="replace"))
+        except (FileNotFoundError, InputError):
+            return None
 
     def _latest_file(self, model: str) -> Path:
         return self.data / "versions" / ".latest" / model
@@ -203,11 +221,6 @@ def _glob(folder: Path, pattern: str) -> set[Path]:
             inside = (child for path in folders for child in path.iterdir())
             found = {path for path in inside if fnmatchcase(path.name.casefold(), part)}
     return found
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _hash(content: object) -> str:

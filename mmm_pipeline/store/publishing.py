@@ -1,17 +1,18 @@
 """What BI reads: one whole version per model, swapped in one step."""
 
-import json
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from mmm_pipeline.errors import InputError
 
 from .atomic import remove, replacing
+from .damage import DamagedFile, file_hash, reading, warn
+from .history import History
 from .project import Project
-from .schema import schemas
+from .release import Release, published_files, verify
 from .version import Version
 
 
@@ -27,104 +28,137 @@ class Publisher:
         return self.project.data / "published" / self.model
 
     @property
-    def release(self) -> dict[str, Any]:
-        """The record of the live publication; empty if there is none."""
+    def history(self) -> History:
+        return History(self.project, self.model)
+
+    @property
+    def release(self) -> Release | None:
+        """The record of the live publication. If it is damaged, it is worked out again."""
         try:
-            return json.loads((self.folder / "release.json").read_bytes())
-        except FileNotFoundError:
-            return {}
+            return self._stored_release()
+        except DamagedFile as error:
+            if release := self._release_from_history():
+                warn(f"{error.what} The next refresh writes it again from the history.")
+            elif self.folder.exists():
+                warn(f"{error.what} Nothing counts as live until a version is published.")
+            return release
 
     @property
     def live(self) -> Version | None:
-        version = Version(self.project.data / "versions" / self.release.get("version", "-"))
-        return version if version.path.exists() else None
+        release = self.release
+        version = release and Version(self.project.data / "versions" / release.version)
+        return version if version and version.path.exists() else None
 
     def offer(self, version: Version) -> str | None:
         """Publish a finished refresh if it is acceptable. Otherwise, return why it is not live."""
-        _require_finished(version)
         with self.project.lock(self.model):
+            _require_finished(version)
             release, reason = self.release, None
-            if release.get("version") == version.name:
+            if release and release.version == version.name:
                 pass
             elif version.verdict == "fail":
                 reason = "It failed its scorecard."
             elif version != self.project.latest(self.model):
                 reason = "A later version has been made since. Publish it by hand to roll back."
-            elif release.get("in_place_of") == version.name:
-                reason = (
-                    f"It was rolled back to {release['version']}. Publish it by hand to return."
-                )
+            elif release and release.in_place_of == version.name:
+                reason = f"It was rolled back to {release.version}. Publish it by hand to return."
             else:
-                self._swap(version, {})
-            self._record(version)
+                release = _release_of(version)
+                self._swap(version, release)
+            self._restore(thorough=True)
+            self._record(version, release)
             return reason
 
     def publish(self, version: Version, reason: str | None = None) -> None:
         """Publish by hand: a rollback, or with a `reason` an override of a failed scorecard."""
-        _require_finished(version)
-        if version.verdict == "fail" and not (reason or "").strip():
-            raise InputError(
-                f"{version.name} failed its scorecard. Give a reason to publish it anyway."
-            )
         with self.project.lock(self.model):
+            _require_finished(version)
+            if version.verdict == "fail" and not (reason or "").strip():
+                raise InputError(
+                    f"{version.name} failed its scorecard. Give a reason to publish it anyway."
+                )
             latest = self.project.latest(self.model)
             instead = latest.name if latest and latest != version else None
-            self._swap(version, {"by_hand": True, "reason": reason, "in_place_of": instead})
-            self._record(version)
+            release = _release_of(version, by_hand=True, reason=reason, in_place_of=instead)
+            self._swap(version, release)
+            self._record(version, release)
 
-    def _swap(self, version: Version, how: dict[str, Any]) -> None:
-        now, releases = datetime.now(UTC), self.folder.with_name(".releases") / self.model
-        release = releases / f"{now:%Y%m%dT%H%M%S%f}"
-        record: dict[str, Any] = {
-            "version": version.name,
-            "verdict": version.verdict,
-            "published": now.isoformat(),
-        }
-        record = {"format_version": 1, "by_hand": False, "reason": None} | record | how
-        with replacing(release) as draft:
+    def restore(self) -> None:
+        """Put back published files that were deleted or cut short. It is cheap enough to poll."""
+        with self.project.lock(self.model):
+            self._restore(thorough=False)
+
+    def _restore(self, thorough: bool) -> None:
+        if not (release := self.release) or not (live := self.live):
+            return
+        try:
+            if damaged := self._damaged_copies(live, thorough):
+                found = DamagedFile(damaged[0]).what
+                self._swap(live, release)
+                warn(f"{found} The folder was published again from {live.name}.")
+        except DamagedFile as error:
+            warn(f"{error.what} So {self.folder} cannot be checked against it or restored.")
+
+    def _damaged_copies(self, live: Version, thorough: bool) -> list[Path]:
+        """Unless `thorough`, a copy is read only if its size is not that of its original."""
+        try:
+            self._stored_release()
+        except DamagedFile as error:
+            return [error.path]
+        damaged = []
+        for original, checksum in published_files(live).items():
+            if not (copy := self.folder / original.name).is_file():
+                damaged.append(copy)
+                continue
+            with reading(original):
+                suspect = thorough or copy.stat().st_size != original.stat().st_size
+                if suspect and file_hash(copy) != (checksum or file_hash(original)):
+                    damaged.append(copy)
+        return damaged
+
+    def _stored_release(self) -> Release:
+        with reading(file := self.folder / "release.json"):
+            return Release.model_validate_json(file.read_bytes())
+
+    def _release_from_history(self) -> Release | None:
+        """The last publication. If it was by hand, a version that it replaced stays rolled back."""
+        if not (last := self.history.last_publication()):
+            return None
+        release = Release.model_validate(last | {"version": last["model_version"]})
+        latest = self.project.latest(self.model)
+        with suppress(DamagedFile):
+            if release.by_hand and latest and latest.name != release.version:
+                earlier = latest.manifest.created < release.published
+                release.in_place_of = latest.name if earlier else None
+        return release
+
+    def _swap(self, version: Version, release: Release) -> None:
+        verify(version)
+        releases = self.folder.with_name(".releases") / self.model
+        folder = releases / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
+        with replacing(folder) as draft:
             draft.mkdir()
-            for stage in version.manifest.stages.values():
-                for file in map(version.tables.file, stage.tables):
-                    shutil.copyfile(file, draft / file.name)
-            shutil.copyfile(version.report_file, draft / version.report_file.name)
-            (draft / "release.json").write_text(json.dumps(record, indent=2), "utf-8")
+            for file in published_files(version):
+                shutil.copyfile(file, draft / file.name)
+            (draft / "release.json").write_text(release.model_dump_json(indent=2), "utf-8")
         previous = self.folder.resolve()
         if self.folder.is_dir() and not self.folder.is_symlink():  # A copy that followed the link.
-            previous = self.folder.rename(releases / f"{release.name}-copied")
+            previous = self.folder.rename(releases / f"{folder.name}-copied")
         with replacing(self.folder) as link:
-            link.symlink_to(release.relative_to(self.folder.parent), target_is_directory=True)
+            link.symlink_to(folder.relative_to(self.folder.parent), target_is_directory=True)
         # The previous release stays, for a reader that is partway through it.
-        for old in set(releases.iterdir()) - {release, previous}:
+        for old in set(releases.iterdir()) - {folder, previous}:
             remove(old)
 
-    def _record(self, version: Version) -> None:
-        """Bring the history up to date. It outlives pruning, and repeating this changes nothing."""
-        import pandas as pd
-
-        created, release = version.manifest.created, self.release
-        rows = {"model": self.model, "created": created, "verdict": version.verdict}
-        self._extend("verdict_history", version.name, pd.DataFrame([rows]))
-        if version.has_table("roi"):
-            roi = version.table("roi")[["channel", "spend", "roi_mean", "roi_q05", "roi_q95"]]
-            self._extend("roi_history", version.name, roi.assign(**rows))
+    def _record(self, version: Version, release: Release | None) -> None:
+        self.history.add_version(version)
         if release:
-            entry = {key: release[key] for key in ("verdict", "by_hand", "reason")}
-            entry |= {
-                "model": self.model,
-                "published": datetime.fromisoformat(release["published"]),
-            }
-            self._extend("publications", release["version"], pd.DataFrame([entry]))
+            self.history.add_publication(release)
 
-    def _extend(self, table: str, version: str, rows: Any) -> None:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
 
-        file = self.folder.with_name("_history") / self.model / f"{table}.parquet"
-        new = schemas()[table].conform(rows, version)
-        old = pq.ParquetFile(file).read() if file.exists() else new.slice(0, 0)
-        if new.to_pylist()[0] not in old.to_pylist():
-            with replacing(file) as draft:
-                pq.write_table(pa.concat_tables([old, new], promote_options="default"), draft)
+def _release_of(version: Version, **how: object) -> Release:
+    record = {"version": version.name, "verdict": version.verdict, "published": datetime.now(UTC)}
+    return Release.model_validate(record | how)
 
 
 def _require_finished(version: Version) -> None:

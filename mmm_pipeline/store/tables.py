@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .atomic import replacing
+from .damage import reading
 from .schema import schemas
 
 if TYPE_CHECKING:
@@ -25,15 +26,17 @@ class Tables:
         """A table without its version stamp, and with dates as timestamps."""
         import pyarrow.parquet as pq
 
-        table = pq.ParquetFile(self.file(name)).read().drop_columns("model_version")
+        with reading(file := self.file(name)):
+            table = pq.ParquetFile(file).read().drop_columns("model_version")
         return table.to_pandas(date_as_object=False)
 
     def first_rows(self, name: str, count: int) -> tuple[int, list[dict[str, Any]]]:
         """How many rows a table has, and the first few of them."""
         import pyarrow.parquet as pq
 
-        file = pq.ParquetFile(self.file(name))
-        batch = next(file.iter_batches(count, columns=file.schema_arrow.names[:-1]), None)
+        with reading(path := self.file(name)):
+            file = pq.ParquetFile(path)
+            batch = next(file.iter_batches(count, columns=file.schema_arrow.names[:-1]), None)
         return file.metadata.num_rows, batch.to_pylist() if batch else []
 
     def write(self, name: str, frame: "pd.DataFrame") -> None:

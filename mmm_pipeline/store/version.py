@@ -12,6 +12,7 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec import MixSpec, Spec, parse_spec
 
 from .atomic import replacing, write_text
+from .damage import reading
 from .manifest import Manifest
 from .progress import Progress
 from .table_names import TableName
@@ -19,6 +20,10 @@ from .tables import Tables
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def model_of(version_name: str) -> str:
+    return version_name.rpartition("-")[0]
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Version:
 
     @property
     def model(self) -> str:
-        return self.name.rpartition("-")[0]
+        return model_of(self.name)
 
     @property
     def snapshot(self) -> Path:
@@ -101,7 +106,8 @@ class Version:
         return self.tables.read(name)
 
     def read_json(self, name: str) -> Any:
-        return json.loads((self.path / f"{name}.json").read_bytes())
+        with reading(file := self.path / f"{name}.json"):
+            return json.loads(file.read_bytes())
 
     def write_json(self, name: str, content: Any) -> None:
         write_text(self.path / f"{name}.json", json.dumps(content, indent=2, allow_nan=False))
