@@ -20,10 +20,12 @@ version_option = click.option("--version", help="Answer from this version instea
 
 
 def _stored(project: "Project", model: str | None, name: str | None) -> "Version":
-    from mmm_pipeline.store import Publisher
+    from mmm_pipeline.store import Publisher, choose_version
 
     version = (
-        project.version(name) if name else Publisher(project, project.choose_model(model)).live
+        choose_version(project, name)
+        if name
+        else Publisher(project, project.choose_model(model)).live
     )
     if not version:
         raise InputError("No version is live. Run `mmm run`, or choose one with --version.")

@@ -41,10 +41,13 @@ def versions(model: str | None, project: "Project") -> None:
 @project_option
 @click.option("--reason", help="Why. It is recorded, and required if the version failed.")
 def publish(version: str, project: "Project", reason: str | None) -> None:
-    """Roll back to a version, or override its scorecard."""
-    from mmm_pipeline.store import Publisher
+    """Roll back to a version, or override its scorecard.
 
-    chosen = project.version(version)
+    VERSION is a name from `mmm versions`, or main@previous, main@latest or main@2026-03-02.
+    """
+    from mmm_pipeline.store import Publisher, choose_version
+
+    chosen = choose_version(project, version)
     publisher = Publisher(project, chosen.model)
     publisher.publish(chosen, reason)
     click.echo(f"{chosen.name} is live in {publisher.folder}.")
@@ -56,22 +59,17 @@ def publish(version: str, project: "Project", reason: str | None) -> None:
 @click.option("--keep", type=click.IntRange(0), default=10, show_default=True, help="Per model.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and delete nothing.")
 def prune(model: str | None, project: "Project", keep: int, dry_run: bool) -> None:
-    """Delete old versions, but never a live one."""
+    """Delete old versions, but never a live or a running one."""
     from mmm_pipeline import store
 
     models = (
         [project.choose_model(model)] if model else sorted({v.model for v in project.versions()})
     )
-    gone = [version for name in models for version in store.prune(project, name, keep, dry_run)]
+    gone = [v for name in models for v in store.prune(project, name, keep, dry_run)]
     for version in gone:
         click.echo(f"{'Would delete' if dry_run else 'Deleted'} {version.name}")
     if not gone:
         click.echo("There is nothing to delete.")
-    elif not dry_run:
-        from mmm_pipeline_assets.instance import open_instance, sync_partitions
-
-        with open_instance(project) as instance:
-            sync_partitions(project, instance)
 
 
 @click.command()
@@ -79,11 +77,12 @@ def prune(model: str | None, project: "Project", keep: int, dry_run: bool) -> No
 @click.argument("after")
 @project_option
 def compare(before: str, after: str, project: "Project") -> None:
-    """Explain how ROI moved between two versions."""
+    """Explain how ROI moved between two versions, such as main@previous and main@live."""
     from mmm_pipeline.report.wording import number
     from mmm_pipeline.review import explain_drift
+    from mmm_pipeline.store import choose_version
 
-    table = explain_drift(project.version(before), project.version(after))
+    table = explain_drift(choose_version(project, before), choose_version(project, after))
     causes = list(table.filter(like="from_"))
     rows = [
         [

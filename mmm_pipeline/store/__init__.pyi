@@ -7,6 +7,7 @@ from .pruning import prune as prune
 from .publishing import Publisher as Publisher
 from .schema import schemas as schemas
 from .standing import Standing as Standing
+from .standing import choose_version as choose_version
 from .standing import standings as standings
 from .table_names import TableName as TableName
 from .version import Version as Version

@@ -1,0 +1,22 @@
+"""Choosing among stored versions, and deleting them."""
+
+import pytest
+from campaigns import STRICT, campaign, finished
+from helpers import mmm
+
+from mmm_pipeline import InputError
+from mmm_pipeline.store import choose_version
+
+
+def test_a_version_is_chosen_without_its_hash(tmp_path):
+    first = finished(project := campaign(tmp_path))
+    finished(campaign(tmp_path, scorecard=STRICT))
+    live = finished(campaign(tmp_path, 1))
+    withheld = finished(campaign(tmp_path, 1, scorecard=STRICT))
+    finished(campaign(tmp_path, 2), last="panel")
+    today = f"{withheld.manifest.created:%Y-%m-%d}"
+    meant = {"previous": first, "LIVE": live, "latest": withheld, today: withheld}
+    assert {which: choose_version(project, f"main@{which}") for which in meant} == meant
+    with pytest.raises(InputError, match=r"Choose from: .*main@live"):
+        choose_version(project, "main@1999-01-01")
+    assert f"{first.name} is live" in mmm(project, "publish", "main@previous").output
