@@ -5,7 +5,8 @@ from campaigns import STRICT, campaign, finished
 from helpers import mmm
 
 from mmm_pipeline import InputError
-from mmm_pipeline.store import choose_version
+from mmm_pipeline.stages import running
+from mmm_pipeline.store import choose_version, prune
 
 
 def test_a_version_is_chosen_without_its_hash(tmp_path):
@@ -20,3 +21,17 @@ def test_a_version_is_chosen_without_its_hash(tmp_path):
     with pytest.raises(InputError, match=r"Choose from: .*main@live"):
         choose_version(project, "main@1999-01-01")
     assert f"{first.name} is live" in mmm(project, "publish", "main@previous").output
+
+
+def test_pruning_spares_a_version_between_its_stages(tmp_path, monkeypatch):
+    project, run_stage = campaign(tmp_path), running.run_stage
+    version = project.register("main")
+    campaign(tmp_path, 1).register("main")
+
+    def pruning_first(*arguments):
+        assert prune(project, "main", keep=0) == []
+        return run_stage(*arguments)
+
+    monkeypatch.setattr(running, "run_stage", pruning_first)
+    running.run_up_to(version, "panel")
+    assert prune(project, "main", keep=0) == [version]

@@ -6,7 +6,7 @@ import time
 from mmm_pipeline import report
 from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.runtime import one_thread
-from mmm_pipeline.store import DamagedFile, StageRecord, Version, code_hash
+from mmm_pipeline.store import DamagedFile, Project, StageRecord, Version, code_hash
 from mmm_pipeline.store.atomic import noting_writes
 from mmm_pipeline.store.damage import file_hash, warn
 
@@ -18,8 +18,9 @@ progress = logging.getLogger("mmm_pipeline.progress")
 
 def run_up_to(version: Version, last: str = "published") -> None:
     """Run the stage called `last` and all that it needs, in this process and without Dagster."""
-    for stage in stages_up_to(last):
-        run_stage(stage, version)
+    with Project.of(version).holding(version):
+        for stage in stages_up_to(last):
+            run_stage(stage, version)
 
 
 def run_stage(stage: Stage, version: Version) -> StageRecord:

@@ -5,7 +5,9 @@ import importlib.metadata
 import json
 import re
 import shutil
-from collections.abc import Mapping
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -131,6 +133,19 @@ class Project:
     def lock(self, model: str) -> FileLock:
         """Held while a model's versions are added, removed or published."""
         return FileLock(self.data / "versions" / ".locks" / model)
+
+    @contextmanager
+    def holding(self, version: Version) -> Iterator[None]:
+        """Keep a version from being pruned for a whole run, which is more than its stages."""
+        lock = version.progress.lock(f"run-{uuid.uuid4().hex}")
+        with self.lock(version.model):
+            self.version(version.name)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            Path(lock.lock_file).unlink(missing_ok=True)
+            lock.release()
 
     def register(self, model: str) -> Version:
         """The version for the model's files as they are now, snapshotted if it is new."""

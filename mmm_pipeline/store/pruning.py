@@ -1,20 +1,26 @@
 """Deleting old versions."""
 
+from collections.abc import Container
+
 from .atomic import PARTIAL, remove
 from .project import Project
 from .publishing import Publisher
 from .version import Version
 
 
-def prune(project: Project, model: str, keep: int, dry_run: bool = False) -> list[Version]:
-    """Delete all but the `keep` newest versions, sparing the live, latest and running ones."""
+def prune(
+    project: Project, model: str, keep: int, dry_run: bool = False, queued: Container[str] = ()
+) -> list[Version]:
+    """Delete all but the `keep` newest versions, sparing the live, latest and running ones.
+
+    `queued` names further versions to spare, whose runs are waiting to start.
+    """
     with project.lock(model):
-        idle = [version for version in project.versions(model) if not version.progress.is_running]
-        spared = [
-            Publisher(project, model).live,
-            project.latest(model),
-            *project.versions(model)[::-1][:keep],
-        ]
+        publisher, versions = Publisher(project, model), project.versions(model)
+        if publisher.folder.exists() and not publisher.release:
+            return []  # Its record is lost, so any version might be the live one.
+        idle = [v for v in versions if not v.progress.is_running and v.name not in queued]
+        spared = [publisher.live, project.latest(model), *versions[::-1][:keep]]
         doomed = [version for version in idle if version not in spared]
         for version in () if dry_run else idle:
             if version in doomed:
