@@ -1,12 +1,16 @@
-"""Settings of the process that make a refresh quicker."""
+"""Settings of the process that make a refresh quicker, or possible at all."""
 
 import atexit
 import functools
 import gc
 import importlib
+import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+import platformdirs
 from threadpoolctl import ThreadpoolController
 
 
@@ -29,3 +33,28 @@ def collect_rarely() -> None:
     """Looking for garbage among the imports, while running and at exit, takes a tenth of a refresh."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def use_writable_caches(spare: Path) -> None:
+    """Move each compile cache that cannot be written, as in a read-only home, into `spare`.
+
+    It must be called before Numba and PyTensor are imported.
+    """
+    numba = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mmm-pipeline")
+    if not _can_write(Path(numba)):
+        os.environ["NUMBA_CACHE_DIR"] = str(spare / "numba")
+    flags = os.environ.get("PYTENSOR_FLAGS", "")
+    if "compiledir" not in flags and not _can_write(Path("~/.pytensor").expanduser()):
+        os.environ["PYTENSOR_FLAGS"] = f"{flags},base_compiledir='{spare / 'pytensor'}'".strip(",")
+    if not _can_write(Path(platformdirs.user_cache_dir())):  # Matplotlib and ArviZ write there.
+        os.environ["XDG_CACHE_HOME"] = str(spare)
+        os.environ.setdefault("MPLCONFIGDIR", str(spare / "matplotlib"))
+
+
+def _can_write(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True

@@ -12,6 +12,7 @@ import pytest
 from helpers import mmm, refreshed, table_project
 
 from mmm_pipeline import InputError
+from mmm_pipeline.runtime import use_writable_caches
 from mmm_pipeline.simulate import demo_files, world
 from mmm_pipeline.store import Project, Publisher, publishing, replacing
 
@@ -182,3 +183,11 @@ def test_what_compiled_code_prints_stays_off_stdout():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("1\n", "x")
+
+
+def test_compile_caches_move_into_the_project_when_home_cannot_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()  # Even root can make no folder under a file.
+    monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path / "file")})
+    use_writable_caches(tmp_path / "spare")
+    for name in ("NUMBA_CACHE_DIR", "PYTENSOR_FLAGS", "XDG_CACHE_HOME"):
+        assert str(tmp_path / "spare") in os.environ[name]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.runtime import use_writable_caches
 
 if TYPE_CHECKING:
     from mmm_pipeline.store import Project
@@ -53,6 +54,7 @@ def show_warnings() -> None:
 def _open_project(_context: click.Context, _option: click.Parameter, root: Path) -> "Project":
     from mmm_pipeline.store import Project
 
+    use_writable_caches(Project(root).cache)
     return Project(root)
 
 

@@ -5,7 +5,7 @@ import time
 
 from mmm_pipeline import report
 from mmm_pipeline.errors import InputError, NotApplicable
-from mmm_pipeline.runtime import one_thread
+from mmm_pipeline.runtime import one_thread, use_writable_caches
 from mmm_pipeline.store import DamagedFile, Project, StageRecord, Version, code_hash
 from mmm_pipeline.store.atomic import noting_writes
 from mmm_pipeline.store.damage import file_hash, warn
@@ -53,6 +53,7 @@ def run_stage(stage: Stage, version: Version) -> StageRecord:
 
 def _compute(stage: Stage, version: Version) -> StageRecord:
     start = time.perf_counter()
+    use_writable_caches(Project.of(version).cache)
     with noting_writes() as written:
         try:
             with one_thread():

@@ -44,6 +44,11 @@ class Project:
     def dagster_home(self) -> Path:
         return self.data / ".dagster"
 
+    @property
+    def cache(self) -> Path:
+        """Where compiled code is kept if the user's own cache folder cannot be written."""
+        return self.data / "versions" / ".cache"
+
     def models(self) -> dict[str, Path]:
         """Each model's spec file, by the model's name."""
         files = sorted((self.data / "models").glob("[!.]*"))
