@@ -29,13 +29,14 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def read_delimited(path: Path, name: str) -> Grid:
+def read_delimited(path: Path, name: str, encoding: str | None = None) -> Grid:
     with path.open("rb") as file:
         # Only bytes beyond ASCII tell encodings apart, and a file may be too large to hold.
         blocks = iter(lambda: b"".join(file.readlines(1 << 20)), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     whole = len(sample) == path.stat().st_size
-    encoding = recognise(sample if whole else sample[: len(sample) // 2 * 2], name).encoding
+    sample = sample if whole else sample[: len(sample) // 2 * 2]
+    encoding = encoding or recognise(sample, name).encoding
     with path.open(encoding=encoding, newline="") as text:
         try:
             head = list(itertools.islice(text, 200))

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.spec.sources import Reading
 
 from .delimited import read_delimited
 from .grid import BATCH, MAX_COLUMNS, MAX_ROWS, Grid, encoded, require_within
@@ -16,18 +17,20 @@ MAX_FILE_BYTES = 2_000_000_000
 WORKBOOKS = (".xlsx", ".xlsm")
 
 
-def load_grids(path: Path, name: str, sheet: str | None = None) -> list[Grid]:
+def load_grids(path: Path, name: str, reading: Reading | None = None) -> list[Grid]:
     """One grid, or one per visible sheet of a workbook."""
     if not path.is_file():
         raise InputError(f"{name}: there is no such file.")
     require_within(path.stat().st_size, MAX_FILE_BYTES, "bytes", name)
-    suffix = path.suffix.lower()
+    suffix, reading = path.suffix.lower(), reading or Reading()
     if suffix in (".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".zip", ".gz"):
         raise InputError(f"{name}: {suffix} files are not read. Save it as CSV or xlsx.")
     if suffix in WORKBOOKS:
-        grids = read_workbook(path, name, sheet)
+        grids = read_workbook(path, name, reading.sheet)
+    elif suffix == ".parquet":
+        grids = [read_parquet(path, name)]
     else:
-        grids = [read_parquet(path, name) if suffix == ".parquet" else read_delimited(path, name)]
+        grids = [read_delimited(path, name, reading.encoding)]
     if not (grids := [grid for grid in grids if grid.filled.any()]):
         raise InputError(f"{name} is empty. Download it again.")
     pa.default_memory_pool().release_unused()

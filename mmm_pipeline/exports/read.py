@@ -24,7 +24,7 @@ from .vocabulary import guess
 
 def read_file(path: Path, name: str, request: Request) -> list[Rows]:
     """The rows of every table in a file that has the requested columns."""
-    return read_grids(load_grids(path, name, request.reading.sheet), request)
+    return read_grids(load_grids(path, name, request.reading), request)
 
 
 def read_grids(grids: Sequence[Grid], request: Request) -> list[Rows]:

@@ -58,7 +58,7 @@ def survey(
     path: Path, reading: Reading, date: str | None = None, values: Sequence[str] = ()
 ) -> Survey:
     """Read every column of numbers. One that is named, or is a KPI or spend, must be readable."""
-    grids = load_grids(path, path.name, reading.sheet)
+    grids = load_grids(path, path.name, reading)
     if not date:
         header = likeliest_table(grids).header
         if not (date := next(iter(guess("date", header)), None)):

@@ -26,6 +26,15 @@ def _known_zone(name: str) -> str:
     return name
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f'"{name}" is not an encoding. Write it like cp1250') from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Columns = Annotated[dict[str, str], BeforeValidator(_by_name)]
 Currency = Annotated[str, AfterValidator(str.upper)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
@@ -38,6 +47,8 @@ class Reading(Section):
 
     sheet: str | None = None
     """The one sheet of a workbook to read. Default: every sheet that has the columns."""
+    encoding: Encoding | None = None
+    """The encoding of a text file that is not Unicode, such as `cp1250` for Czech or Hungarian."""
     date_order: Annotated[Literal["day-first", "month-first"], AnyCase] | None = None
     """How to read a date such as 01/02/2026."""
     decimal: Literal[".", ","] | None = None
