@@ -10,8 +10,10 @@ from .vocabulary import WORDS
 type Period = tuple[date, date]
 
 TIME = (
-    r"[T,\s]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*(Z|UTC|GMT)?\s*([-+]\d\d?(:?\d\d)?)?"
+    r"[T,\s]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?"
+    r"\s*\(?(Z|UTC|GMT)?\s*([-+]\d\d?(:?\d\d)?)?\)?"
 )
+WEEK_NUMBER = r"(?:week|wk|w|kw|cw|woche|semaine|semana)\.? ?\d\d?"
 RANGE = re.compile(rf"\s+(?:-|{'|'.join(WORDS['range'])})\s+|\s*[–—~]\s*|(?<=\d{{8}})-(?=\d{{8}})")
 EXCEL_EPOCH, UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 YEARS = range(1970, 2101)
@@ -19,7 +21,11 @@ YEARS = range(1970, 2101)
 
 def parse_period(text: str, day_first: bool) -> Period | None:
     """The first and last day that a text names, or None. A time of day is ignored."""
-    parts = RANGE.split(re.sub(TIME, "", text).casefold().lstrip("'"))
+    text = re.sub(TIME, "", text).casefold().lstrip("'")
+    # Beside dates, a week's number adds nothing: "Sep 9, 2024 to Sep 15, 2024 (Week 37)".
+    text = re.sub(rf"\s*\({WEEK_NUMBER}[\d, ]*\)$|^{WEEK_NUMBER}\s*[:(]\s*(?=.{{8}})|\)$", "", text)
+    text = re.sub(rf"^({WEEK_NUMBER})[-/, ]+(\d{{4}})$", r"\2 \1", text)
+    parts = RANGE.split(text)
     try:
         if len(parts) == 1:
             period = _single(parts[0], day_first)
@@ -51,16 +57,16 @@ def _range(parts: list[str], day_first: bool) -> Period | None:
 def _single(text: str, day_first: bool) -> Period | None:
     if re.fullmatch(r"\d+([.,]\d+)?(e\+\d+)?", text) and not re.fullmatch(r"\d\d?\.\d{4}", text):
         return _from_number(text)
-    if week := re.fullmatch(r"(\d{4})[- ]?w(\d\d?)", text):
-        monday = date.fromisocalendar(int(week[1]), int(week[2]), 1)
+    if week := re.fullmatch(rf"(\d{{4}})[-, ]*({WEEK_NUMBER})", text):
+        monday = date.fromisocalendar(int(week[1]), int(re.sub(r"\D", "", week[2])), 1)
         return monday, monday + timedelta(6)
     if quarter := re.fullmatch(r"q([1-4])[-/ ]?(\d{4})|(\d{4})[-/ ]?q([1-4])", text):
         return month_of(int(quarter[2] or quarter[3]), 3 * int(quarter[1] or quarter[4]) - 2, 3)
     words = re.findall(r"[^\W\d_]+", text)
-    if not all(_month(word) or _is_filler(word) for word in words):
+    if not all(month_number(word) or _is_filler(word) for word in words):
         return None
     # "mar" starts a month and a weekday; where both are written, the weekday comes first.
-    months = [month for word in words if (month := _month(word))]
+    months = [month for word in words if (month := month_number(word))]
     digits = re.findall(r"\d+", text)
     numbers = [int(number) for number in digits]
     if len(digits) + bool(months) == 2:
@@ -106,7 +112,8 @@ def _year(number: int) -> int:
 
 
 @functools.cache
-def _month(word: str) -> int | None:
+def month_number(word: str) -> int | None:
+    """The month that a word in lower case names or abbreviates, from 1 to 12."""
     found = [
         number
         for number, names in enumerate(WORDS["months"], start=1)

@@ -106,6 +106,6 @@ def parse_numbers(texts: pd.Index, delimiter: str = "") -> Numbers:
 
 def _marks_in(texts: pd.Series) -> list[str]:
     """The currency signs and codes that occur, longest first so that US$ goes before $."""
-    shapes = texts.str.replace(r"[\d.,]+", "", regex=True).drop_duplicates()
+    shapes = texts.str.replace(r"\d[\d.,]*", " ", regex=True).drop_duplicates()
     marks = shapes.str.findall(CURRENCY_MARK).explode().dropna().unique()
     return sorted(marks, key=len, reverse=True)

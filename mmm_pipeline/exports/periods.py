@@ -11,8 +11,10 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec.sources import Reading
 
 from .dates import RANGE, TIME, Period, parse_period
+from .numbered import refuse_fiscal, with_year
 from .tables import Table
 from .vocabulary import PATTERNS, PERIOD_ENDS, header_is, plain
+from .zones import days_in_zone
 
 DAY = np.timedelta64(1, "D")
 NO_DAY = np.datetime64("NaT", "D")
@@ -21,18 +23,29 @@ MAX_YEARS = 25
 
 def written_periods(table: Table, column: int, reading: Reading) -> tuple[Floats, Floats]:
     """Each row's first and last day as its cells give them; NaT for a row without a date."""
-    days, codes = _day_texts(table, column, reading)
+    days, codes = _day_texts(table, column)
     if unit := header_is("ordinal", table.header[column]):
-        periods = _counted(table, days, unit[1])
-        return _as_arrays(periods, codes)
+        return _as_arrays(_counted(table, days, unit[1]), codes[table.column(column).codes])
+    refuse_fiscal(table, column, days, codes[table.column(column).codes])
+    if numbered := with_year(table, column):
+        return _as_arrays([parse_period(text, True) for text in numbered[0]], numbered[1])
     end_column = _end_column(table, column, reading)
-    last_days, last_codes = _day_texts(table, end_column, reading) if end_column else ([], codes)
+    last_days, last_codes = ([], codes) if end_column is None else _day_texts(table, end_column)
     day_first = _day_first(table, column, days, last_days, reading)
     if header_is("week", table.header[column]):  # 202601 is then a week, not a month.
-        days = [re.sub(r"^(20\d\d)[-/]?(\d\d)$", r"\1w\2", text) for text in days]
-    start, end = _as_arrays([parse_period(text, day_first) for text in days], codes)
-    if end_column:
-        _, last = _as_arrays([parse_period(text, day_first) for text in last_days], last_codes)
+        days = [re.sub(r"^(20\d\d)[-/|]?(\d\d)$", r"\1w\2", text) for text in days]
+
+    def periods(index: int, texts: list[str], of_cell: Floats) -> tuple[Floats, Floats]:
+        cells = table.column(index)
+        first, last = _as_arrays([parse_period(text, day_first) for text in texts], of_cell)
+        if reading.timezone:
+            moved = days_in_zone(cells.categories, first, reading.timezone)
+            first, last = (np.where(first == last, moved, edge) for edge in (first, last))
+        return first[cells.codes], last[cells.codes]
+
+    start, end = periods(column, days, codes)
+    if end_column is not None:
+        _, last = periods(end_column, last_days, last_codes)
         if (wrong := ~np.isnat(start) & ~(last >= start) & (table.filled > 1)).any():
             raise table.refuse(
                 wrong, end_column, "is not a date on or after the row's start. Enter its last day."
@@ -45,7 +58,8 @@ def stated_range(table: Table, start: Floats, end: Floats) -> Period | None:
     """The report's dates as the lines above the header give them, if they fit the rows."""
     first, last = _stated(table, "first_day"), _stated(table, "last_day")
     texts = [f"{first} - {last}"] if first and last else []
-    texts += [line.lstrip("# ") for line in table.preamble if RANGE.search(line)]
+    ranges = (line.lstrip("# ") for line in table.preamble if RANGE.search(line))
+    texts += [re.sub(r"^\D*:\s*", "", line) for line in ranges]  # "Report period: ..."
     found = {parse_period(text, day_first) for text in texts for day_first in (True, False)}
     fitting = [p for p in found if p and p[0] <= end.min().item() and p[1] >= start.max().item()]
     return min(fitting, key=lambda period: period[1] - period[0], default=None)
@@ -108,24 +122,19 @@ def _month_step(days: Floats) -> int:
     return int(firsts.all() or lasts.all() or same_day or len(days) == 1)
 
 
-def _day_texts(table: Table, column: int, reading: Reading) -> tuple[list[str], Floats]:
-    """The distinct texts without their times of day, and each row's index into them."""
-    cells = table.column(column)
-    texts = pd.Series(cells.categories, dtype="str")
-    if reading.timezone:
-        zoned = texts.str.contains(r"\d:\d\d[\d:.]*\s*(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$")
-        instants = pd.to_datetime(texts[zoned], utc=True, format="mixed", errors="coerce")
-        texts.update(instants.dt.tz_convert(reading.timezone).dt.strftime("%Y-%m-%d"))
+def _day_texts(table: Table, column: int) -> tuple[list[str], Floats]:
+    """The distinct texts without their times of day, and each distinct cell's index into them."""
+    texts = pd.Series(table.column(column).categories, dtype="str")
     codes, days = pd.factorize(texts.str.replace(TIME, "", regex=True))
-    return list(days), codes.astype(np.int32)[cells.codes]
+    return list(days), codes.astype(np.int32)
 
 
 def _end_column(table: Table, column: int, reading: Reading) -> int | None:
     if reading.end:
         return table.index(reading.end)
     headers = [plain(header) for header in table.header]
-    partner = PERIOD_ENDS.get(headers[column])
-    return headers.index(partner) if partner in headers else None
+    partners = PERIOD_ENDS.get(headers[column], "").split("|")
+    return next((headers.index(name) for name in partners if name and name in headers), None)
 
 
 def _day_first(table: Table, column: int, days: list[str], more: list[str], how: Reading) -> bool:

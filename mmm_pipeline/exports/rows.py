@@ -127,6 +127,11 @@ class _Reader:
         start, end = start[kept], end[kept]
         covers = start.min().item(), end.max().item()
         if stated := stated_range(table, start, end):
+            if covers[0] == covers[1] == stated[0] and (stated[1] - stated[0]).days >= 7:
+                raise InputError(
+                    f"{table.name} has no breakdown by day or week: it covers {stated[0]} to "
+                    f"{stated[1]}, but every row has the same date. Download it again, by day."
+                )
             start, end = (
                 np.maximum(start, np.datetime64(stated[0])),
                 np.minimum(end, np.datetime64(stated[1])),

@@ -13,7 +13,7 @@ WORDS: dict[str, list[str]] = _DATA["words"]
 SIGNS: dict[str, list[str]] = _DATA["signs"]
 
 _MARKS = sorted([*WORDS["currencies"], *SIGNS], key=len, reverse=True)
-CURRENCY_MARK = "|".join(mark.replace("$", r"\$") for mark in _MARKS)
+CURRENCY_MARK = "|".join(re.sub(r"([$.])", r"\\\1", mark) for mark in _MARKS)
 
 
 def plain(header: str) -> str:
