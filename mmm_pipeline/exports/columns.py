@@ -8,6 +8,7 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 
+from .cell_styles import UNCALCULATED
 from .numbers import NUMBER_LIKE, Numbers, parse_numbers
 from .tables import Table
 from .vocabulary import CURRENCY_MARK, header_is
@@ -29,7 +30,17 @@ def read_numbers(
     """
     cells = table.column(index)
     numbers = parse_numbers(cells.categories, table.grid.delimiter)
-    blank = numbers.blank | (cells.categories.str.lower().isin(nothing) if nothing else False)
+    blank = numbers.blank.copy()
+    if nothing:  # An accountant's dash has a currency beside it.
+        blank |= (
+            cells.categories.str.replace(CURRENCY_MARK, "", regex=True)
+            .str.strip()
+            .str.lower()
+            .isin(nothing)
+        )
+    if (formulas := rows & np.asarray(cells == UNCALCULATED)).any():
+        problem = "is a formula that was never calculated. Open the workbook in Excel and save it."
+        raise table.refuse(formulas, index, problem)
     if (text := rows & ~(numbers.valid | blank)[cells.codes]).any():
         fix = "Enter its value." if nothing else "Enter the amount, or 0 if nothing ran."
         raise table.refuse(text, index, f"is not a number. {fix}")

@@ -25,6 +25,17 @@ class Grid:
     lines: Floats
     widths: Floats
     delimiter: str = ""
+    merged: Floats | None = None
+    """Rows × columns of a workbook: the number of the merged range that each cell is in, or 0."""
+
+    def part(self, start: int, stop: int) -> "Grid":
+        cells = [
+            pa.chunked_array([encoded(c[start:stop].cast(pa.string()).combine_chunks())])
+            for c in self.cells
+        ]
+        return Grid(
+            self.name, cells, self.lines[start:stop], self.widths[start:stop], self.delimiter
+        )
 
     def row(self, index: int) -> list[str]:
         return [column[int(index)].as_py() for column in self.cells]
@@ -32,10 +43,12 @@ class Grid:
     def where(self, row: int) -> str:
         return f"{self.name}, line {self.lines[row]}"
 
-    def matching(self, index: int, pattern: str) -> Floats:
+    def matching(self, index: int, pattern: str, rows: slice = slice(None)) -> Floats:
         """Whether each cell of a column matches a regular expression, in any letter case."""
         test = functools.partial(pc.match_substring_regex, pattern=pattern, ignore_case=True)
-        chunks = (test(chunk.dictionary).take(chunk.indices) for chunk in self.cells[index].chunks)
+        chunks = (
+            test(chunk.dictionary).take(chunk.indices) for chunk in self.cells[index][rows].chunks
+        )
         return pa.chunked_array(chunks, pa.bool_()).to_numpy()
 
     def count(self, pattern: str) -> Floats:

@@ -13,7 +13,7 @@ from .vocabulary import CURRENCY_MARK, WORDS
 SIMPLE = r"-?(\d+|\d*\.\d+)([eE][-+]?\d+)?"
 TWO_READINGS = r"-?[1-9]\d{0,2}[.,]\d{3}"
 POINT = r"(\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?([eE][-+]?\d+)?"
-COMMA = r"(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?"
+COMMA = r"(\d*(,\d*)?([eE][-+]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d*)?)"
 NUMBER_LIKE = rf"^[-−+(<>≤≥\s']*({CURRENCY_MARK})?[-−(\s]*[.,]?\d[\d.,\s'’]*(e[-+]?\d+)?[-%)\s]*({CURRENCY_MARK})?\)?$"  # noqa: E501
 
 
