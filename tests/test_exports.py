@@ -126,8 +126,7 @@ def test_a_workbook_with_merged_dates_over_two_sheets(tmp_path):
     assert list(read_export(tmp_path / "a.xlsx", "Day", {"x": "Cost"})["x"]) == [1.234, 2, 1.234, 2]
     sheet.merge_cells("C2:C3")
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match=r"sheet m4, line 3.*merged"):
-        read_export(tmp_path / "a.xlsx", "Day", {"x": "Cost"})
+    assert read_export(tmp_path / "a.xlsx", "Day", {"x": "Cost"})["x"][2:].sum() == 1.234
 
 
 def test_a_spreadsheet_error_is_refused_rather_than_read_as_empty(tmp_path):

@@ -245,4 +245,4 @@ def test_a_draft_suggests_a_mostly_empty_column_as_a_measure(tmp_path):
 
 def test_inspect_shows_the_reading(demo):
     shown = mmm(None, "inspect", demo[0].data / "raw/google_ads.csv").output
-    assert "by week" in shown and "EUR" in shown and "a total row" in shown
+    assert "by week" in shown and "EUR" in shown and "total row" in shown

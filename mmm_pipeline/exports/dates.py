@@ -10,8 +10,8 @@ from .vocabulary import WORDS
 type Period = tuple[date, date]
 
 TIME = (
-    r"[T,\s]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?"
-    r"\s*\(?(Z|UTC|GMT)?\s*([-+]\d\d?(:?\d\d)?)?\)?"
+    r"[T,\s]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?(\s*[AaPp][Mm])?"
+    r"(\s*\(?(Z|UTC|GMT))?(\s*\(?[-+]\d\d?(:?\d\d)?)?\)?"
 )
 WEEK_NUMBER = r"(?:week|wk|w|kw|cw|woche|semaine|semana)\.? ?\d\d?"
 RANGE = re.compile(rf"\s+(?:-|{'|'.join(WORDS['range'])})\s+|\s*[–—~]\s*|(?<=\d{{8}})-(?=\d{{8}})")

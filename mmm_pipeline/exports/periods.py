@@ -101,6 +101,16 @@ def widen(
     return start, start + (6 - behind) * DAY
 
 
+def names_months(
+    table: Table, column: int, rows: Floats, start: Floats, end: Floats, reading: Reading
+) -> bool:
+    """Whether the last row is a whole month or quarter by its name alone, with no last day stated."""
+    latest = start.argmax()
+    written = table.column(column)[np.flatnonzero(rows)[latest]]
+    stated = _end_column(table, column, reading) is not None or RANGE.search(written)
+    return bool(end[latest] - start[latest] >= 27 * DAY and not stated)
+
+
 def _grain(days: Floats, header: str) -> str:
     if len(days) < 3 and (named := [g for g in ("week", "month") if header_is(g, header)]):
         return named[0]

@@ -16,9 +16,11 @@ from mmm_pipeline.spec.sources import Reading
 from .currency import one_currency
 from .files import load_grids
 from .grid import Grid
+from .leftovers import leftovers
 from .overlaps import check_overlaps
+from .plans import date_row, unpivot
 from .rows import Request, Rows, read_rows
-from .tables import find_tables, likeliest_table
+from .tables import Table, find_tables, likeliest_table
 from .vocabulary import guess
 
 
@@ -28,6 +30,7 @@ def read_file(path: Path, name: str, request: Request) -> list[Rows]:
 
 
 def read_grids(grids: Sequence[Grid], request: Request) -> list[Rows]:
+    grids = [_as_table(grid, request) for grid in grids]
     try:
         tables = find_tables(grids, request.date, [*request.values, *request.labels])
     except InputError as error:
@@ -39,7 +42,18 @@ def read_grids(grids: Sequence[Grid], request: Request) -> list[Rows]:
     if not parts:
         raise InputError(f"{grids[0].name} has no dated rows below its header. Download it again.")
     check_overlaps(parts, request)
+    parts[0].set_aside += leftovers(grids, tables, parts, request)
     return parts
+
+
+def _as_table(grid: Grid, request: Request) -> Grid:
+    """A sheet with dates across the top is turned over, unless it has the columns as it is."""
+    if not (plan := date_row(grid)):
+        return grid
+    above = (Table(grid, top, top) for top in range(plan[0]))
+    if any(table.matches(request.date) and table.matches(request.values[0]) for table in above):
+        return grid
+    return unpivot(grid, request.date, request.values)
 
 
 def read_export(

@@ -9,14 +9,19 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.spec.sources import Reading
+from mmm_pipeline.spec.sources import Filter, Reading
 
+from .arithmetic import adds_up
 from .columns import currency_marks, is_text, read_numbers
 from .dates import Period
-from .periods import stated_range, widen, written_periods
-from .tables import Table
-from .totals import adds_up, dated_totals, says
+from .numbers import NUMBER_LIKE
+from .periods import names_months, stated_range, widen, written_periods
+from .tables import DATE_LIKE, MAX_TABLES, Table
+from .totals import dated_totals, says
 from .vocabulary import PATTERNS, WORDS, header_is
+
+TITLE = "title, comment or footer"
+MAX_LISTED = 50
 
 
 @dataclass(frozen=True)
@@ -30,12 +35,29 @@ class Request:
     """Numbers that do not, or categories if the column has no numbers at all."""
     sparse: Sequence[str] = ()
     """Levels in which a dash or "n/a" means "not measured"."""
+    results: Sequence[str] = ()
+    """The amounts in which a dash is a missing value, and not 0."""
     labels: Sequence[str] = ()
     reading: Reading = field(default_factory=Reading)
+    where: Filter = field(default_factory=dict)
+    """The rows that will be used. If they are all totals, they are read in place of their parts."""
+    others: Sequence[Sequence[str]] = ()
+    """The columns that each other source reads from the same file."""
 
     @property
     def values(self) -> list[str]:
         return list(dict.fromkeys([*self.amounts, *self.levels, *self.sparse]))
+
+
+@dataclass(frozen=True)
+class Aside:
+    """Rows that are not counted, and why."""
+
+    reason: str
+    line: int
+    """The first of them."""
+    rows: int = 1
+    amounts: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -54,9 +76,11 @@ class Rows:
     """Every column that tells rows apart, by header."""
     covers: Period
     """The days that the download speaks for, including any on which it has no row."""
-    set_aside: list[dict]
-    limits: dict[str, int]
-    """How many values of each column are bounds, such as "< 10"."""
+    set_aside: list[Aside]
+    limits: dict[str, float]
+    """The sum of each column's values that are bounds, such as "< 10"."""
+    in_months: bool
+    """Whether the rows name calendar months, with nothing to show that the last is complete."""
 
     @property
     def lines(self) -> Floats:
@@ -103,10 +127,11 @@ class _Reader:
                 values[name] = table.column(index)
                 continue
             nothing = WORDS["dashes"] + WORDS["absent"] * (name in request.sparse)
-            values[name], numbers = read_numbers(
-                table, index, dated, request.reading.decimal, () if is_amount else nothing
-            )
-            limits[name] = int(numbers.limit[table.column(index).codes[dated]].sum())
+            if is_amount and name not in request.results:
+                nothing = []
+            column, numbers = read_numbers(table, index, dated, request.reading.decimal, nothing)
+            values[name] = self._unmerged(index, column, dated) if is_amount else column
+            limits[name] = float(column[dated & numbers.limit[table.column(index).codes]].sum())
             if is_amount and not header_is("count", name):
                 currencies[name] = currency_marks(table, index, numbers)
         numeric = {name: v for name, v in values.items() if isinstance(v, np.ndarray)}
@@ -125,6 +150,7 @@ class _Reader:
 
         start, end = widen(table, self.date, kept, start, end, request.reading)
         start, end = start[kept], end[kept]
+        in_months = names_months(table, self.date, kept, start, end, request.reading)
         covers = start.min().item(), end.max().item()
         if stated := stated_range(table, start, end):
             if covers[0] == covers[1] == stated[0] and (stated[1] - stated[0]).days >= 7:
@@ -149,7 +175,24 @@ class _Reader:
             covers=covers,
             set_aside=self._set_aside(kept, totals, numeric),
             limits=limits,
+            in_months=in_months,
         )
+
+    def _unmerged(self, index: int, amounts: Floats, dated: Floats) -> Floats:
+        """A merged amount counts once, in equal parts for the rows that it spans."""
+        if (ranges := self.table.merged(index)) is None:
+            return amounts
+        ranges = np.where(dated, ranges, 0)
+        for name in self.request.labels:
+            codes = pd.Series(self.table.column(self.table.index(name)).codes)
+            if (
+                mixed := (ranges > 0)
+                & (codes.groupby(ranges).transform("nunique") > 1).to_numpy()
+                & (amounts != 0)
+            ).any():
+                problem = f"is merged over rows that differ in {name}. Give each its own amount."
+                raise self.table.refuse(mixed, index, problem)
+        return amounts / np.where(ranges, np.bincount(ranges)[ranges], 1)
 
     def _check_widths(self, dated: Floats) -> None:
         table = self.table
@@ -187,6 +230,7 @@ class _Reader:
         counted = np.zeros_like(dated)
         for values in numeric.values():
             counted |= ~dated & (np.abs(values) > 0)
+        self._refuse_misplaced(~dated & (table.filled > 1), numeric)
         rows = np.flatnonzero(counted)
         if not len(rows):
             return counted
@@ -210,16 +254,33 @@ class _Reader:
             raise table.refuse(stray, self.date, problem)
         return counted
 
-    def _set_aside(self, kept: Floats, totals: Floats, numeric: dict[str, Floats]) -> list[dict]:
-        table = self.table
-        return [
-            {
-                "line": int(table.lines[row]),
-                "reason": "total row" if totals[row] else "title, comment or footer",
-                "amounts": {name: float(values[row]) for name, values in numeric.items()},
-            }
-            for row in np.flatnonzero(~kept & (table.filled > 0))
-        ]
+    def _refuse_misplaced(self, undated: Floats, numeric: dict[str, Floats]) -> None:
+        """A row with a date and a number in other columns is no footer."""
+        for values in numeric.values():
+            undated = undated & np.isnan(values)
+        for row in np.flatnonzero(undated)[:MAX_TABLES] + self.table.top + 1:
+            cells = self.table.grid.row(row)
+            dates = [cell for cell in cells if re.match(DATE_LIKE, cell)]
+            if dates and any(re.match(NUMBER_LIKE, cell) for cell in cells if cell not in dates):
+                raise InputError(
+                    f"{self.table.grid.where(row)} has a date and an amount, but not under "
+                    f"{self.request.date} and {self.request.values[0]}. Move them, or delete the row."
+                )
+
+    def _set_aside(self, kept: Floats, totals: Floats, numeric: dict[str, Floats]) -> list[Aside]:
+        """One entry a row, or one for them all where they are many."""
+        found = []
+        for reason, marked in (
+            ("total row", totals),
+            (TITLE, ~kept & ~totals & (self.table.filled > 0)),
+        ):
+            rows = np.flatnonzero(marked)
+            for group in [rows] if len(rows) > MAX_LISTED else rows[:, None]:
+                amounts = {
+                    name: float(np.nansum(values[group])) for name, values in numeric.items()
+                }
+                found.append(Aside(reason, int(self.table.lines[group[0]]), len(group), amounts))
+        return found
 
 
 def read_rows(table: Table, request: Request) -> Rows | None:

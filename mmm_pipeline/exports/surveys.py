@@ -51,7 +51,11 @@ class Survey:
 
     @property
     def set_aside(self) -> list[str]:
-        return [f"line {e['line']}, a {e['reason']}" for part in self.parts for e in part.set_aside]
+        return [
+            f"line {e.line}{f' and {e.rows - 1:,} more' * (e.rows > 1)}: {e.reason}"
+            for part in self.parts
+            for e in part.set_aside
+        ]
 
 
 def survey(

@@ -17,7 +17,11 @@ from .grid import Grid
 from .numbers import NUMBER_LIKE
 from .vocabulary import CURRENCY_MARK, ROLES, guess, header_is, plain
 
-DATA_LIKE = rf"{NUMBER_LIKE}|^\d+[-/.]\d+[-/.]\d+"
+DATE_LIKE = (
+    r"^(\w+\W+)?(\d+[-/.]\d+[-/.]\d+|\d{4}-[Ww]?\d\d$|\d\d?\.?[ -][^\d ]{3,10}[ -]\d\d"
+    r"|[^\d ]{3,10} (\d\d?,? )?(19|20)\d\d\b)"
+)
+DATA_LIKE = rf"{NUMBER_LIKE}|{DATE_LIKE}"
 MAX_TABLES = 5_000
 
 
@@ -69,6 +73,11 @@ class Table:
             codes = (used.cumsum() - 1).astype(cells.codes.dtype)[cells.codes]
             self._columns[index] = pd.Categorical.from_codes(codes, cells.categories[used])
         return self._columns[index]
+
+    def merged(self, index: int) -> Floats | None:
+        """The number of the merged range that each cell of a column is in, or 0; None if none is."""
+        ranges = None if self.grid.merged is None else self.grid.merged[self.rows, index]
+        return ranges if ranges is not None and ranges.any() else None
 
     def sample(self, index: int) -> pd.Series:
         """The filled cells among a column's first rows."""
@@ -137,10 +146,9 @@ def likeliest_table(grids: Sequence[Grid]) -> Table:
 
 def find_tables(grids: Sequence[Grid], key: str, columns: Sequence[str]) -> list[Table]:
     """Every table with a `key` column and the others. A download pasted below is its own table."""
-    spelled = r"[\W_]*".join(["^", *(re.escape(letter) for letter in _loose(key)), r"(\(.*\))?$"])
     keyed: list[Table] = []
     for grid in grids:
-        tops = np.flatnonzero(grid.count(spelled)).tolist()
+        tops = _header_rows(grid, key, columns)
         if len(tops) > MAX_TABLES:
             raise InputError(
                 f"{grid.name} repeats its header over {MAX_TABLES:,} times, the limit."
@@ -161,18 +169,43 @@ def find_tables(grids: Sequence[Grid], key: str, columns: Sequence[str]) -> list
     return found
 
 
+def _header_rows(grid: Grid, key: str, columns: Sequence[str]) -> list[int]:
+    """The rows that name `key`. A header holds no dates or amounts, so a daypart called Day is none.
+
+    Only a row that names every column may have numbers among its other names.
+    """
+
+    def names(column: str) -> Floats:
+        letters = (re.escape(letter) for letter in _loose(column))
+        return grid.count(r"[\W_]*".join(["^", *letters, r"(\(.*\))?$"])) > 0
+
+    rows = names(key) & (grid.filled > 1)
+    if rows.sum() > 1:
+        plain_rows = grid.count(DATA_LIKE) == 0
+        if (rows & ~plain_rows).any():
+            undated = grid.count(DATE_LIKE) == 0
+            plain_rows |= np.logical_and.reduce([undated, *map(names, columns)])
+            first = rows.argmax()
+            plain_rows[first] |= all(map(Table(grid, int(first), 0).matches, columns))
+        rows &= plain_rows
+    return np.flatnonzero(rows).tolist()
+
+
 def _next_header(table: Table, key: int) -> int:
-    """Where a table of something else begins: words after a gap, with no dates below them."""
+    """Where a table under another header begins: words, with a date's header or after a gap."""
     grid = table.grid
-    gaps = np.flatnonzero(table.filled[:-1] <= 1) + table.top + 1
-    for row in gaps[grid.filled[gaps + 1] > 1][:MAX_TABLES] + 1:
-        cells, below = grid.row(row), grid.row(min(row + 1, table.stop - 1))
-        if not any(re.search(DATA_LIKE, cell) for cell in cells) and not re.search(
-            r"\d", cells[key]
+    undated = ~grid.matching(key, r"\d", table.rows) & (table.filled > 1)
+    for row in np.flatnonzero(undated[:-1])[:MAX_TABLES] + table.top + 1:
+        cells, below = grid.row(row), grid.row(row + 1)
+        if any(re.search(DATA_LIKE, cell) for cell in cells):
+            continue
+        dated = any(re.fullmatch(p, plain(cell)) for p in ROLES["date"][:3] for cell in cells)
+        after_gap = row > table.top + 1 and grid.filled[row - 1] <= 1
+        starts_dated = any(re.search(p, plain(cells[key])) for p in ROLES["date"][:3])
+        if (dated and row > table.top + 1) or (
+            after_gap and (starts_dated or not re.search(r"^$|\d", below[key]))
         ):
-            dated_header = any(re.search(p, plain(cells[key])) for p in ROLES["date"][:3])
-            if row + 1 < table.stop and (dated_header or not re.search(r"^$|\d", below[key])):
-                return int(row)
+            return int(row)
     return table.stop
 
 

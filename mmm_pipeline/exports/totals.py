@@ -5,16 +5,11 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 
+from .arithmetic import adds_up
 from .tables import Table
 from .vocabulary import PATTERNS, WORDS
 
 NO_LABEL = ["", *WORDS["dashes"]]
-
-
-def adds_up(total: Floats | float, parts: Floats | float, count: Floats | int) -> Floats:
-    """Whether a total equals the sum of `count` parts, each of which may have been rounded."""
-    rounding = np.minimum(0.5 * np.sqrt(count), 1e-4 * np.abs(total))
-    return np.abs(total - parts) <= np.maximum(rounding, 1e-9)
 
 
 def says(kind: str, cells: pd.Categorical) -> Floats:

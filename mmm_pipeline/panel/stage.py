@@ -171,18 +171,12 @@ class Stage:
     ) -> None:
         """The first steps from the file's total to the panel's."""
         values = np.asarray(part.values[column])
-        aside = [
-            (e["reason"], e["line"], np.nan_to_num(e["amounts"][column])) for e in part.set_aside
-        ]
-        steps: list[tuple] = [
-            (
-                "in the file",
-                None,
-                len(values) + len(aside),
-                np.nansum(values) + sum(a[2] for a in aside),
-            )
-        ]
-        steps += [(reason, line, 1, -amount) for reason, line, amount in aside]
+        aside = [(e.reason, e.line, e.rows, -e.amounts.get(column, 0.0)) for e in part.set_aside]
+        count, total = (
+            len(values) + sum(a[2] for a in aside),
+            np.nansum(values) - sum(a[3] for a in aside),
+        )
+        steps: list[tuple] = [("in the file", None, count, total), *aside]
         if not rows.all():
             steps.append(("left out by the spec", None, (~rows).sum(), -np.nansum(values[~rows])))
         if change := np.nansum((converted - values)[rows]):
