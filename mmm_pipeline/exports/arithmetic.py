@@ -1,11 +1,23 @@
 """Whether amounts add up to others, and whether that could be chance."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from mmm_pipeline.arrays import Floats
 
 PROOF = 5
 """Digits that must agree before a sum proves anything without the help of a name."""
+
+
+class Hint(IntEnum):
+    """How far a row's labels suggest a total."""
+
+    NONE = 0
+    VAGUE = 1
+    """As "All regions", "Total Glow Serum" or a missing label does."""
+    NAME = 2
+    """As "Subtotal" or "Total: Video" does."""
 
 
 def adds_up(total: Floats | float, parts: Floats | float, count: Floats | int) -> Floats:
@@ -25,7 +37,7 @@ def digits(totals: Floats) -> float:
     cents = np.unique(np.round(np.abs(totals) * 100).clip(max=1e17).astype(np.int64))
     cents = cents[cents > 0]
     zeros = sum(cents % 10**power == 0 for power in range(1, 12))
-    return float(np.maximum(np.log10(cents) - zeros - 0.5, 0.1).sum())
+    return float(np.clip(np.log10(cents) - zeros - 0.5, 0.5, 3.5).sum())
 
 
 def _is_whole(amounts: Floats | float) -> Floats:

@@ -14,10 +14,11 @@ from mmm_pipeline.spec.sources import Filter, Reading
 from .arithmetic import adds_up
 from .columns import currency_marks, is_text, read_numbers
 from .dates import Period
+from .labels import filtered, says
 from .numbers import NUMBER_LIKE
 from .periods import names_months, stated_range, widen, written_periods
 from .tables import DATE_LIKE, MAX_TABLES, Table
-from .totals import dated_totals, says
+from .totals import dated_totals
 from .vocabulary import PATTERNS, WORDS, header_is
 
 TITLE = "title, comment or footer"
@@ -40,7 +41,8 @@ class Request:
     labels: Sequence[str] = ()
     reading: Reading = field(default_factory=Reading)
     where: Filter = field(default_factory=dict)
-    """The rows that will be used. If they are all totals, they are read in place of their parts."""
+    exclude: Filter = field(default_factory=dict)
+    """With `where`, the rows that will be used. If all of those are totals, they are kept."""
     others: Sequence[Sequence[str]] = ()
     """The columns that each other source reads from the same file."""
 
@@ -136,13 +138,7 @@ class _Reader:
                 currencies[name] = currency_marks(table, index, numbers)
         numeric = {name: v for name, v in values.items() if isinstance(v, np.ndarray)}
 
-        kept = dated.copy()
-        amounts = np.full(len(dated), np.nan)
-        for name in request.amounts:
-            known = dated & ~np.isnan(numeric[name])
-            amounts[known] = np.nan_to_num(amounts[known]) + numeric[name][known]
-        if not np.isnan(amounts).all():
-            kept &= ~dated_totals(table, self.labels, start, end, amounts)
+        kept = dated & ~self._dated_totals(dated, start, end, numeric)
         totals = (dated & ~kept) | self._undated_totals(dated, kept, numeric)
         if not kept.any():
             return None
@@ -177,6 +173,38 @@ class _Reader:
             limits=limits,
             in_months=in_months,
         )
+
+    def _dated_totals(
+        self, dated: Floats, start: Floats, end: Floats, numeric: dict[str, Floats]
+    ) -> Floats:
+        table, request = self.table, self.request
+        totals = np.zeros_like(dated)
+        if request.reading.total_rows == "none":
+            return totals
+        # A result varies too freely to add up by chance, where a budget may.
+        columns = [numeric[name] for name in request.results[:1] or request.amounts]
+        amounts = np.full(len(dated), np.nan)
+        for values in columns:
+            np.copyto(amounts, np.nan_to_num(amounts) + values, where=dated & ~np.isnan(values))
+        if not np.isnan(amounts).all():
+            totals = dated_totals(table, self.labels, start, end, amounts)
+        if not totals.any():
+            return totals
+        used = filtered(
+            lambda name: table.column(table.index(name)), request.where, request.exclude, len(dated)
+        )
+        if not (used & dated & ~totals).any():
+            return totals & ~used
+        for name in request.amounts:
+            within, beside = (
+                np.nansum(numeric[name][rows]) for rows in (totals & used, dated & ~totals)
+            )
+            if within and not beside:
+                problem = "is only on rows that are totals. Read it in a source of its own."
+                raise table.refuse(
+                    totals & (np.abs(numeric[name]) > 0), self.indices[name], problem
+                )
+        return totals
 
     def _unmerged(self, index: int, amounts: Floats, dated: Floats) -> Floats:
         """A merged amount counts once, in equal parts for the rows that it spans."""

@@ -7,32 +7,17 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
+from mmm_pipeline.exports.labels import NO_LABEL, filtered, matches
 from mmm_pipeline.exports.rows import Rows
-from mmm_pipeline.exports.totals import NO_LABEL
-from mmm_pipeline.spec.sources import Filter, PanelSpec, Source
+from mmm_pipeline.spec.sources import PanelSpec, Source
 from mmm_pipeline.text import fold
 
 from .roles import NATIONAL
 
 
-def matches(part: Rows, rule: Filter) -> list[Floats]:
-    """For each column of a filter, which rows match one of its patterns."""
-    found = []
-    for column, patterns in rule.items():
-        either = "|".join(".*".join(map(re.escape, _tidy(p).split("*"))) for p in patterns)
-        test = re.compile(either, re.DOTALL).fullmatch
-        cells = part.label(column)
-        found.append(np.array([bool(test(_tidy(name))) for name in cells.categories])[cells.codes])
-    return found
-
-
 def selected(part: Rows, source: Source, panel: PanelSpec) -> Floats:
     """The rows that the spec does not leave out."""
-    keep = np.ones(len(part.start), bool)
-    for rows in matches(part, source.where):
-        keep &= rows
-    for rows in matches(part, source.exclude):
-        keep &= ~rows
+    keep = filtered(part.label, source.where, source.exclude, len(part.start))
     if source.geo and panel.exclude_geos:
         keep &= ~geos(part, source, panel).isin([geo_key(g, panel) for g in panel.exclude_geos])
     return keep
@@ -60,7 +45,7 @@ def channels(part: Rows, source: Source, spending: Floats) -> pd.Categorical:
     else:
         codes = np.zeros(len(part.start), np.int16)
         for code, rule in enumerate(source.channels.values(), start=1):
-            codes[(codes == 0) & np.logical_and.reduce(matches(part, rule))] = code
+            codes[(codes == 0) & np.logical_and.reduce(matches(part.label, rule))] = code
         names = pd.Categorical.from_codes(codes, ["", *source.channels])
         column = next((c for rule in source.channels.values() for c in rule), source.date)
         fix = "Add a pattern for it to `channels`, or leave it out with `exclude`."
@@ -80,7 +65,3 @@ def constant(name: str, rows: int) -> pd.Categorical:
 
 def renamed(cells: pd.Categorical, rename: Callable[[str], str]) -> pd.Categorical:
     return pd.Categorical([rename(name) for name in cells.categories]).take(cells.codes)
-
-
-def _tidy(text: str) -> str:
-    return " ".join(text.casefold().split())

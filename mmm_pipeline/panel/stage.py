@@ -12,9 +12,9 @@ import pyarrow as pa
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.exports.currency import conversion, marks_used, meanings, one_currency
+from mmm_pipeline.exports.labels import NO_LABEL
 from mmm_pipeline.exports.read import read_file
 from mmm_pipeline.exports.rows import Request, Rows
-from mmm_pipeline.exports.totals import NO_LABEL
 from mmm_pipeline.exports.vocabulary import header_is
 from mmm_pipeline.spec.sources import UNNAMED, PanelSpec, Source
 

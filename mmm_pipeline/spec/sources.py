@@ -63,6 +63,10 @@ class Reading(Section):
     """Move times that carry an offset into this zone. Default: keep the day as written."""
     repeated_rows: Annotated[Literal["refuse", "sum"], AnyCase] = "refuse"
     """`sum` is for ledgers, in which rows with the same date and labels are separate items."""
+    repeated_amounts: Annotated[Literal["once", "sum"], AnyCase] | None = None
+    """Whether an amount that is the same on every row of a date counts `once`, or on each row."""
+    total_rows: Annotated[Literal["find", "none"], AnyCase] = "find"
+    """`none` counts every dated row, even one that is the sum of others."""
 
 
 class Source(Reading):
