@@ -15,6 +15,7 @@ from .grid import Grid
 from .numbers import NUMBER_LIKE
 from .rows import TITLE, Aside, Request, Rows
 from .tables import DATA_LIKE, DATE_LIKE, MAX_TABLES, Table
+from .twins import TWIN
 from .vocabulary import guess, plain
 
 
@@ -99,7 +100,7 @@ def _other_table(table: Table, parts: Sequence[Rows], request: Request) -> str:
         )
         total = sum(np.nansum(part.values[wanted]) for part in parts)
         if adds_up(total, np.nansum(amounts[rows]), rows.sum()):
-            return "the same amounts in another table"
+            return TWIN
     lacking = next(
         c for c in (request.date, *request.values, *request.labels) if not table.matches(c)
     )

@@ -9,11 +9,11 @@ from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.text import fold
 
+from .labels import MIXER, hashed, says
 from .rows import Request, Rows
 from .vocabulary import header_is
 
 DAY_BITS = np.uint64(16)
-MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def check_overlaps(parts: list[Rows], request: Request) -> None:
@@ -24,7 +24,7 @@ def check_overlaps(parts: list[Rows], request: Request) -> None:
     shared = set.intersection(*({fold(header) for header in part.labels} for part in parts))
     if len(parts) > 1:
         shared = {header for header in shared if not header_is("status", header)}
-    live = [_has_values(part) for part in parts]
+    live = [_has_values(part, request) for part in parts]
     keys = np.concatenate([_keys(p, shared, request)[k] for p, k in zip(parts, live, strict=True)])
 
     def of_live(columns: Iterable[Floats]) -> Floats:
@@ -55,25 +55,39 @@ def check_overlaps(parts: list[Rows], request: Request) -> None:
         )
 
 
-def _has_values(part: Rows) -> Floats:
+def _has_values(part: Rows, request: Request) -> Floats:
+    """An amount of 0 changes no total, however often it appears."""
     live = np.zeros(len(part.start), bool)
-    for values in part.values.values():
-        live |= ~np.isnan(values) if isinstance(values, np.ndarray) else np.asarray(values != "")
+    for name, values in part.values.items():
+        if isinstance(values, np.ndarray):
+            live |= np.abs(values) > 0 if name in request.amounts else ~np.isnan(values)
+        else:
+            live |= np.asarray(values != "")
     return live
+
+
+def times_of_day(part: Rows, date: str) -> pd.Categorical:
+    """Each row's time as written, or an empty text."""
+    dates = part.table.column(part.table.index(date))[part.kept]
+    times = dates.categories.str.replace(
+        r"^(\d{8}(\d+)|.*?[T ](\d\d?:\d.*)|.*)$", r"\2\3", regex=True
+    )
+    codes, distinct = pd.factorize(times)
+    return pd.Categorical.from_codes(codes.astype(dates.codes.dtype)[dates.codes], distinct)
 
 
 def _keys(part: Rows, shared: set[str], request: Request) -> Floats:
     """A hash of each row's labels and time of day."""
-    dates = part.table.column(part.table.index(request.date))[part.kept]
-    times = dates.categories.str.replace(
-        r"^(\d{8}(\d+)|.*?[T ](\d\d?:\d.*)|.*)$", r"\2\3", regex=True
-    )
-    columns = [(times, dates.codes)]
-    for header, cells in sorted(part.labels.items(), key=lambda item: fold(item[0])):
-        if fold(header) in shared:
-            columns.append((cells.categories, cells.codes))
-    keys = np.zeros(len(part.start), np.uint64)
-    for texts, codes in columns:
-        keys *= MIXER
-        keys += pd.util.hash_array(texts.to_numpy(object), categorize=False)[codes]
+    named = sorted(part.labels.items(), key=lambda item: fold(item[0]))
+    labels = [cells for header, cells in named if fold(header) in shared]
+    keys = hashed([times_of_day(part, request.date), *labels], len(part.start))
+    # Rows whose names were cut short are different items if any of their figures differ.
+    shortened = np.zeros(len(keys), bool)
+    for cells in labels:
+        shortened |= says("shortened", cells)
+    if shortened.any():
+        table, rows = part.table, np.flatnonzero(part.kept)[shortened]
+        figures = hashed((table.column(i)[rows] for i in range(len(table.header))), len(rows))
+        turn = pd.Series(figures).groupby([keys[shortened], part.start[shortened]]).rank("dense")
+        keys[shortened] += (turn.to_numpy(np.uint64) - np.uint64(1)) * MIXER
     return keys

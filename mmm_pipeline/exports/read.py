@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
+from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec.load import explain
 from mmm_pipeline.spec.sources import Reading
@@ -19,8 +20,10 @@ from .grid import Grid
 from .leftovers import leftovers
 from .overlaps import check_overlaps
 from .plans import date_row, unpivot
+from .repeats import repeats
 from .rows import Request, Rows, read_rows
 from .tables import Table, find_tables, likeliest_table
+from .twins import without_twins
 from .vocabulary import guess
 
 
@@ -41,6 +44,7 @@ def read_grids(grids: Sequence[Grid], request: Request) -> list[Rows]:
     parts = [rows for table in tables if (rows := read_rows(table, request))]
     if not parts:
         raise InputError(f"{grids[0].name} has no dated rows below its header. Download it again.")
+    parts = without_twins(parts, request)
     check_overlaps(parts, request)
     parts[0].set_aside += leftovers(grids, tables, parts, request)
     return parts
@@ -71,6 +75,11 @@ def read_export(
     parts = read_file(Path(path), Path(path).name, request)
     for column in values.values():
         one_currency([(part, column) for part in parts if column in part.currencies])
-    columns = {n: np.concatenate([part.values[c] for part in parts]) for n, c in values.items()}
+
+    def once(part: Rows, column: str) -> Floats:
+        repeated = repeats(part, column, np.ones(len(part.start), bool), request.reading)
+        return np.where(repeated, 0, part.values[column])
+
+    columns = {n: np.concatenate([once(part, c) for part in parts]) for n, c in values.items()}
     days = np.concatenate([part.start for part in parts]).astype("datetime64[us]")
     return pd.DataFrame({"date": days, **columns})
