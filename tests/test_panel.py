@@ -51,9 +51,12 @@ def steps(tables, file):
 
 
 def test_months_are_spread_by_day_and_partial_weeks_dropped(build):
-    tables = build(
-        {"ads.csv": rows("2026-01-01", 2, [310.0, 560.0], "MS"), "kpi.csv": rows("2026-01-03", 40)}
-    )
+    files = {
+        "ads.csv": rows("2026-01-01", 2, [310.0, 560.0], "MS"),
+        "kpi.csv": rows("2026-01-03", 40),
+    }
+    assert weekly(build(files), "tv") == [70, 70, 70], "February may be only the month so far."
+    tables = build(files, end="2026-02-11")
     assert weekly(tables, "tv") == [70, 70, 70, 80, 140]
     assert steps(tables, "ads.csv") == pytest.approx(
         {
@@ -179,7 +182,7 @@ def test_text_controls_become_flags_and_an_empty_measure_stays_empty(build):
         (
             {"ads1.csv": rows(campaign="a"), "ads2.csv": rows(campaign="b")},
             [KPI, ADS],
-            "share no campaign",
+            "overlapping_files",
         ),
         ({"ads.csv": rows()}, [KPI, ADS, ADS], "counted twice"),
         ({"ads.csv": rows()}, [KPI, KPI | {"file": "raw/ads.csv"}], "both give kpi"),

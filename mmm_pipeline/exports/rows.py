@@ -14,7 +14,7 @@ from mmm_pipeline.spec.sources import Filter, Reading
 from .arithmetic import adds_up
 from .columns import currency_marks, is_text, read_numbers
 from .dates import Period
-from .labels import filtered, says
+from .labels import NO_LABEL, filtered, says
 from .numbers import NUMBER_LIKE
 from .periods import names_months, stated_range, widen, written_periods
 from .tables import DATE_LIKE, MAX_TABLES, Table
@@ -22,6 +22,7 @@ from .totals import dated_totals
 from .vocabulary import PATTERNS, WORDS, header_is
 
 TITLE = "title, comment or footer"
+SUM_OF_OTHERS = "the sum of other rows"
 MAX_LISTED = 50
 
 
@@ -169,7 +170,7 @@ class _Reader:
             currencies={name: column[kept] for name, column in currencies.items()},
             labels={table.header[i]: cells[kept] for i, cells in self.labels.items()},
             covers=covers,
-            set_aside=self._set_aside(kept, totals, numeric),
+            set_aside=self._set_aside(dated, kept, totals, numeric),
             limits=limits,
             in_months=in_months,
         )
@@ -295,11 +296,17 @@ class _Reader:
                     f"{self.request.date} and {self.request.values[0]}. Move them, or delete the row."
                 )
 
-    def _set_aside(self, kept: Floats, totals: Floats, numeric: dict[str, Floats]) -> list[Aside]:
+    def _set_aside(
+        self, dated: Floats, kept: Floats, totals: Floats, numeric: dict[str, Floats]
+    ) -> list[Aside]:
         """One entry a row, or one for them all where they are many."""
         found = []
+        named = totals & ~dated
+        for cells in self.labels.values() if (totals & dated).any() else ():
+            named |= totals & (says("total_word", cells) | cells.isin(NO_LABEL))
         for reason, marked in (
-            ("total row", totals),
+            ("total row", named),
+            (SUM_OF_OTHERS, totals & ~named),
             (TITLE, ~kept & ~totals & (self.table.filled > 0)),
         ):
             rows = np.flatnonzero(marked)

@@ -1,5 +1,6 @@
 """From a spec's sources to the weekly panel, its daily rows and its reconciliation."""
 
+import functools
 from pathlib import Path
 
 import duckdb
@@ -11,13 +12,13 @@ from mmm_pipeline.spec import CampaignImpactSpec, MixSpec, Spec
 from . import guards
 from .data_checks import data_checks
 from .geos import name_geos, share_out, with_population
-from .reconcile import reconciliation, restatements
+from .reconcile import reconciliation
 from .stage import Files, Stage
 from .window import find_window, step_in_days
 
 FACTS = """create temp table facts (
     download integer, "column" text, role text, variable text, geo text,
-    first date, last date, total double, filled bigint, line integer)"""
+    first date, last date, total double, filled bigint, line integer, replaced boolean, hole boolean)"""
 UNSTATED = """select avg(is_unstated::integer) from (
     select bool_and(is_unstated) as is_unstated from filled where role = 'kpi' group by variable, geo, date)"""
 OLDEST_CLIENT = "v1.0.0"
@@ -31,17 +32,17 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
     # One thread adds in one order, so the same files give the same panel to the last bit.
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as db:
         db.execute(FACTS)
-        stage = Stage(db, spec.panel)
+        stage, files = Stage(db, spec.sources, spec.panel), functools.cache(files)
         for number in sorted(range(len(spec.sources)), key=lambda n: not spec.sources[n].kpi):
-            stage.add_source(number, spec.sources[number], files(spec.sources[number].file))
+            stage.add_source(number, files)
         step = step_in_days(db, spec.panel)
         db.execute(f"set variable step = {step}")
         guards.refuse_excess(db, step)
-        _load(db, downloads=_by_age(stage))
+        _load(db, downloads=pd.DataFrame(stage.downloads).rename_axis("download").reset_index())
         db.execute(_script("daily"))
         guards.refuse_double_counting(db, stage)
 
-        window = find_window(db, spec.sources, stage.downloads, spec.panel, step)
+        window = find_window(db, spec.sources, stage.coverage, spec.panel, step)
         _load(db, sources=window.sources, days=window.days)
         guards.settle_geos(db, stage)
         db.execute(
@@ -56,7 +57,6 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         panel = share_out(panel, db, spec.sources)
         daily = name_geos(db.sql(_script("daily_rows")).df(), stage.geo_names)
         daily = daily[daily["variable"].isin(panel["variable"])]
-        notes = {"window": window.notes, "restatement": restatements(db), "cells": stage.notes}
         tables = {
             "panel": panel.sort_values(["role", "variable", "geo", "week"], ignore_index=True),
             "daily": daily.sort_values(["role", "variable", "geo", "date"], ignore_index=True),
@@ -66,18 +66,14 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
             raise InputError("No week is complete. Check the sources' dates.")
         ((unstated,),) = db.sql(UNSTATED).fetchall()
         tables["data_checks"] = data_checks(
-            tables["panel"], notes, unstated, isinstance(spec, MixSpec)
+            tables["panel"],
+            [*window.findings, *stage.findings],
+            unstated,
+            isinstance(spec, MixSpec),
         )
         if database:
             _save(db, tables, database)
     return tables
-
-
-def _by_age(stage: Stage) -> pd.DataFrame:
-    """The download that reaches the later date is the newer; if neither does, the last by name."""
-    table = pd.DataFrame(stage.downloads).drop(columns="campaigns")
-    table["age"] = table["last"].rank(method="first").astype(int)
-    return table.rename_axis("download").reset_index()
 
 
 def _load(db: duckdb.DuckDBPyConnection, **frames: pd.DataFrame) -> None:

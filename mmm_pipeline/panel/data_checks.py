@@ -5,10 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from .findings import Finding
+from .roles import NATIONAL
+from .spikes import spend_spikes
+
+SMALLEST_SHARE = 0.0005
+SMALLEST_SPIKE = 0.01
 FLAT_CV = 0.1
 COLLINEAR = 0.9
 OUTLIER_SDS = 6
-OUTLIER_SPEND = 4
 
 
 def national(panel: pd.DataFrame, role: str) -> pd.DataFrame:
@@ -17,55 +22,59 @@ def national(panel: pd.DataFrame, role: str) -> pd.DataFrame:
 
 
 def data_checks(
-    panel: pd.DataFrame, notes: dict[str, list[str]], unstated: float, for_mix: bool
+    panel: pd.DataFrame, found: list[Finding], unstated: float, for_mix: bool
 ) -> pd.DataFrame:
-    """One row per finding. `notes` are those made while the panel was built, by kind.
+    """One row per finding, from the one that moves a total most. Those of 0.0% are left out.
 
-    `unstated` is the share of the KPI's days that no file gives.
+    `found` are those made while the panel was built, and `unstated` is the share of the KPI's days
+    that no file gives.
     """
     spend = national(panel, "spend")
-    found: list[tuple] = [
-        (kind, None, None, text) for kind, texts in notes.items() for text in texts
-    ]
-    if unstated:
-        found.append(
-            ("missing", None, unstated, f"The files omit {unstated:.1%} of the KPI's days.")
-        )
-    found += [*_kpi_outliers(national(panel, "kpi")), *_spend_outliers(spend)]
+    text = f"The files omit {unstated:.1%} of the KPI's days."
+    found = [*found, Finding("missing", text, unstated, value=unstated)]
+    found += [*_kpi_outliers(national(panel, "kpi")), *_spend_outliers(panel)]
     found += [*_flat(spend), *_collinear(spend)] if for_mix else []
-    table = pd.DataFrame(found, columns=["check", "variable", "value", "message"])
-    return table.astype({"check": "str", "variable": "str", "value": float, "message": "str"})
+    types = {"check": "str", "variable": "str", "value": float, "share": float, "message": "str"}
+    table = pd.DataFrame(found)[list(types)].astype(types).drop_duplicates()
+    table = table[~(table["share"] < SMALLEST_SHARE)]
+    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
 
 
-def _kpi_outliers(kpi: pd.DataFrame) -> Iterator[tuple]:
+def kpi_outliers(series: pd.Series) -> pd.Series:
+    """The weeks of a KPI that are far from those around them, and by how much."""
+    gap = series - series.rolling(9, center=True, min_periods=1).median()
+    scale = 1.4826 * series.diff().abs().median()
+    return gap[(gap.abs() > OUTLIER_SDS * scale) & (scale > 0)]
+
+
+def _kpi_outliers(kpi: pd.DataFrame) -> Iterator[Finding]:
     for name, series in kpi.items():
-        gap = series - series.rolling(9, center=True, min_periods=1).median()
-        scale = 1.4826 * series.diff().abs().median()
-        for week in gap.index[(gap.abs() > OUTLIER_SDS * scale) & (scale > 0)]:
+        for week, gap in kpi_outliers(series).items():
             text = f"The KPI in the week of {week:%Y-%m-%d} is far from the weeks around it."
-            yield "outlier", name, series[week], text
+            yield Finding("outlier", text, abs(gap) / series.abs().sum(), name, series[week])
 
 
-def _spend_outliers(spend: pd.DataFrame) -> Iterator[tuple]:
-    for name, series in spend.items():
-        usual = series[series > 0].quantile(0.95, interpolation="lower")
-        for week, value in series[series > OUTLIER_SPEND * usual].items():
-            text = f"{name} spent {value / usual:.0f} times a busy week's on {week:%Y-%m-%d}."
-            yield "outlier", name, value, text
+def _spend_outliers(panel: pd.DataFrame) -> Iterator[Finding]:
+    spikes = spend_spikes(panel)
+    for week in spikes[spikes["share"] >= SMALLEST_SPIKE].itertuples():
+        place = "" if week.geo == NATIONAL else f" in {week.geo}"
+        when = f"in the week of {week.week:%Y-%m-%d}"
+        text = f"{week.variable} spent {week.ratio:.0f} times its usual{place} {when}."
+        yield Finding("outlier", text, week.share, week.variable, week.value)
 
 
-def _flat(spend: pd.DataFrame) -> Iterator[tuple]:
+def _flat(spend: pd.DataFrame) -> Iterator[Finding]:
     for name, variation in (spend.std() / spend.mean()).items():
         if variation < FLAT_CV:
             text = (
                 f"Spend on {name} barely varies, so its effect is hard to tell from the baseline."
             )
-            yield "flat_spend", name, variation, text
+            yield Finding("flat_spend", text, None, name, variation)
 
 
-def _collinear(spend: pd.DataFrame) -> Iterator[tuple]:
+def _collinear(spend: pd.DataFrame) -> Iterator[Finding]:
     correlation = spend.corr()
     for i, j in np.argwhere(np.triu(correlation.to_numpy() > COLLINEAR, 1)):
         one, other = spend.columns[i], spend.columns[j]
         text = f"Spend on {one} and {other} moves together, so their effects are hard to separate."
-        yield "collinearity", one, correlation.iloc[i, j], text
+        yield Finding("collinearity", text, None, one, correlation.iloc[i, j])

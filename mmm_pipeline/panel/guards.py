@@ -1,6 +1,5 @@
 """What a panel refuses: gaps, unknown geos, and anything that would be counted twice."""
 
-import itertools
 from collections.abc import Sequence
 
 import duckdb
@@ -38,15 +37,6 @@ def refuse_double_counting(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
             f"{files} both give {variable} for {day}. Keep one; or, for parts of a KPI that add up, "
             "write `kpi: {revenue: column}` with the same name in both."
         )
-    replaced = db.sql("select distinct download from ranked where replaced").fetchall()
-    for (number,), other in itertools.product(replaced, stage.downloads):
-        old = stage.downloads[number]
-        overlap = other.source == old.source and other.first <= old.last and old.first <= other.last
-        if overlap and old.campaigns and other.campaigns and not old.campaigns & other.campaigns:
-            raise InputError(
-                f"{old.file} and {other.file} cover the same days but share no campaign, so it is "
-                "unclear whether one replaces the other. Give each its own source, or delete one."
-            )
 
 
 def settle_geos(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:

@@ -64,4 +64,4 @@ def constant(name: str, rows: int) -> pd.Categorical:
 
 
 def renamed(cells: pd.Categorical, rename: Callable[[str], str]) -> pd.Categorical:
-    return pd.Categorical([rename(name) for name in cells.categories]).take(cells.codes)
+    return pd.Categorical([rename(name) for name in cells.categories.tolist()]).take(cells.codes)

@@ -1,6 +1,6 @@
 """Reading a spec's sources into DuckDB, summed by file, period, geo and variable."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,31 +10,43 @@ import pandas as pd
 import pyarrow as pa
 
 from mmm_pipeline.arrays import Floats
-from mmm_pipeline.errors import InputError
+from mmm_pipeline.errors import InputError, suggest
 from mmm_pipeline.exports.currency import conversion, marks_used, meanings, one_currency
-from mmm_pipeline.exports.labels import NO_LABEL
+from mmm_pipeline.exports.labels import NO_LABEL, matches
 from mmm_pipeline.exports.read import read_file
+from mmm_pipeline.exports.repeats import repeats
 from mmm_pipeline.exports.rows import Request, Rows
-from mmm_pipeline.exports.vocabulary import header_is
 from mmm_pipeline.spec.sources import UNNAMED, PanelSpec, Source
+from mmm_pipeline.text import fold
 
-from . import mapping
-from .roles import FLOWS, MEDIA
+from . import kpi_rows, mapping
+from .copies import Copies
+from .coverage import Coverage, coverage
+from .downloads import Block, Identity
+from .findings import Finding
+from .reconcile import first_steps
+from .replacing import replace_older
+from .roles import FLOWS
 
 MAX_CATEGORIES = 30
+SUMS = """insert into facts
+    select ?, ?, ?, variable, geo, first, last, fsum(value), count(value), min(line), replaced, hole
+    from rows where keep group by variable, geo, first, last, replaced, hole"""
+# On a day with orders elsewhere, a geo without any sold nothing.
+QUIET_GEOS = """insert into facts
+    select ?, ?, ?, variable, geo, first, first, 0, 1, line, false, false
+    from (select distinct variable, geo from rows where keep)
+    cross join (select first, min(line) as line from rows where keep group by first)"""
 
 type Files = Callable[[str], dict[str, Path]]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Download:
     """One file of one source."""
 
     source: int
     file: str
-    first: pd.Timestamp
-    last: pd.Timestamp
-    campaigns: set[str]
 
 
 @dataclass
@@ -42,87 +54,117 @@ class Stage:
     """Fills the `facts` table, and keeps what reconciling it needs."""
 
     db: duckdb.DuckDBPyConnection
+    sources: Sequence[Source]
     panel: PanelSpec
     downloads: list[Download] = field(default_factory=list)
+    coverage: dict[int, Coverage] = field(default_factory=dict)
+    """The days that each source speaks for, by its place in the spec."""
     ledger: list[dict] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     geo_names: dict[str, str] = field(default_factory=dict)
     """How each geo key was first spelled."""
     categories: dict[str, str] = field(default_factory=dict)
     """The text control that each flag comes from."""
     _spend_currencies: set[str] = field(default_factory=set)
-    _counted: dict[tuple, Floats] = field(default_factory=dict)
+    _copies: Copies = field(default_factory=Copies)
 
-    def add_source(self, number: int, source: Source, files: dict[str, Path]) -> None:
-        roles = source.roles()
-        request = Request(
-            date=source.date,
-            amounts=list(dict.fromkeys(column for role, _, column in roles if role in FLOWS)),
-            levels=[column for role, _, column in roles if role == "control"],
-            sparse=[column for role, _, column in roles if role not in (*FLOWS, "control")],
-            labels=source.label_columns(),
-            reading=source,
-        )
-        for name, path in files.items():
-            parts = read_file(path, name, request)
-            for role, _, column in roles:
-                if role == "kpi" and not self.panel.rates:
-                    one_currency([(part, column) for part in parts if column in part.currencies])
-            for part in parts:
-                self._add_part(source, name, part)
-            first, last = (
-                pd.DatetimeIndex(days) for days in zip(*(p.covers for p in parts), strict=True)
-            )
-            self.downloads.append(
-                Download(number, name, first.min(), last.max(), _campaigns(parts))
-            )
+    def __post_init__(self) -> None:
+        self._channels: dict[str, str] = {}
+        for source in self.sources:
+            for name in (*source.spend, *source.channels, *source.exposure):
+                self._channel(name)
 
-    def _add_part(self, source: Source, file: str, part: Rows) -> None:
-        keep = mapping.selected(part, source, self.panel)
-        geos = mapping.geos(part, source, self.panel)
+    def _channel(self, name: str) -> str:
+        """`TV` and `tv` are one channel, spelled as the spec first spells it."""
+        return self._channels.setdefault(fold(name), name)
+
+    def add_source(self, number: int, files: Files) -> None:
+        source = self.sources[number]
+        blocks = []
+        for name, path in files(source.file).items():
+            others = [s for s in self.sources if s is not source and name in files(s.file)]
+            parts = read_file(path, name, _request(source, others))
+            for column in source.kpi.values() if not self.panel.rates else ():
+                one_currency([(part, column) for part in parts if column in part.currencies])
+            blocks += [Block(name, part, source, self.panel) for part in parts]
+        if not any(block.span for block in blocks):
+            raise InputError(f"{source.file}: no row is left. {_filter_hint(blocks[0])}")
+        identity = Identity(blocks)
+        outcome = replace_older(blocks, identity)
+        self.coverage[number] = coverage(blocks, identity, outcome.omitted)
+        self.findings += outcome.findings
+        for block in blocks:
+            if Download(number, block.file) not in self.downloads[-1:]:
+                self.downloads.append(Download(number, block.file))
+            self._add_block(number, block)
+
+    def _add_block(self, number: int, block: Block) -> None:
+        part, source = block.rows, block.source
+        geos, used = mapping.geos(part, source, self.panel), block.used
         if source.geo:
-            if (blank := keep & part.label(source.geo).isin(NO_LABEL)).any():
-                raise part.refuse(blank, source.geo, "names no geo. Fill it in, or use `exclude`.")
+            # An order's further lines have neither a geo nor an amount.
+            blank = used & part.label(source.geo).isin(NO_LABEL)
+            if blank.any() and (wrong := blank & (block.size > 0)).any():
+                raise part.refuse(wrong, source.geo, "names no geo. Fill it in, or use `exclude`.")
+            used = used & ~blank
             for spelling in part.label(source.geo).categories:
                 key = mapping.geo_key(spelling, self.panel)
                 self.geo_names.setdefault(key, " ".join(spelling.split()))
-        if source.kpi and source.repeated_rows == "refuse":
-            _refuse_stray_repeats(part, source, keep, geos)
+        for column in list(source.kpi.values())[:1]:
+            kpi_rows.refuse_stray_repeats(block, column, geos)
+            self.findings += kpi_rows.orders_taken_back(block, column)
         for role, name, column in source.roles():
             values = part.values[column]
             if isinstance(values, pd.Categorical):
                 for level, flags in self._categories(name, values, part):
-                    self._insert(
-                        part, keep, geos, role, column, mapping.constant(level, len(keep)), flags
-                    )
+                    names = mapping.constant(level, len(used))
+                    self._insert(block, used, geos, role, column, names, flags)
                 continue
-            names, rows = mapping.constant(name, len(keep)), keep
+            names, rows = mapping.constant(name, len(used)), used
             if name == UNNAMED:
                 names = mapping.channels(
-                    part, source, keep & (np.abs(values) > 0) & (role == "spend")
+                    part, source, used & (np.abs(values) > 0) & (role == "spend")
                 )
-                rows = keep & np.asarray(names != "")
+                rows = used & np.asarray(names != "")
+            if role in ("spend", "exposure"):
+                names = mapping.renamed(names, self._channel)
             converted = values * self._factors(part, role, column, source)
             if role in FLOWS:
-                self._count_once(part, role, column, rows)
-                self._account(file, part, role, column, rows, converted)
-            self._insert(part, rows, geos, role, column, names, converted)
+                repeated = repeats(part, column, rows, source, source.geo)
+                rows = rows & ~repeated
+                self._copies.count(number, block, role, column, rows, names)
+                steps, findings = first_steps(block, role, column, rows, repeated, converted)
+                entry = {
+                    "download": len(self.downloads) - 1,
+                    "file": block.file,
+                    "role": role,
+                    "column": column,
+                }
+                self.ledger += [entry | step for step in steps]
+                self.findings += findings
+            self._insert(block, rows, geos, role, column, names, converted)
 
     def _insert(
-        self, part: Rows, rows: Floats, geos: pd.Categorical, role: str, column: str,
+        self, block: Block, rows: Floats, geos: pd.Categorical, role: str, column: str,
         names: pd.Categorical, values: Floats,
     ) -> None:  # fmt: skip
+        part = block.rows
+        holes = kpi_rows.holes(block, column) if role == "kpi" else np.zeros_like(rows)
         columns = {"first": part.start, "last": part.end, "geo": geos, "variable": names}
-        columns |= {"value": values, "line": part.lines, "keep": rows}
+        columns |= {
+            "value": values,
+            "line": part.lines,
+            "keep": rows,
+            "replaced": block.replaced,
+            "hole": holes,
+        }
         self.db.register(
             "rows", pa.table({k: pa.array(v, from_pandas=True) for k, v in columns.items()})
         )
-        self.db.execute(
-            """insert into facts
-            select ?, ?, ?, variable, geo, first, last, fsum(value), count(value), min(line)
-            from rows where keep group by variable, geo, first, last""",
-            [len(self.downloads), column, role],
-        )
+        whose = [len(self.downloads) - 1, column, role]
+        self.db.execute(SUMS, whose)
+        if role == "kpi" and block.source.geo and block.is_ledger:
+            self.db.execute(QUIET_GEOS, whose)
         self.db.unregister("rows")
 
     def _categories(
@@ -157,60 +199,27 @@ class Stage:
             self._spend_currencies = known & meanings(mark) or meanings(mark)
         return 1.0
 
-    def _count_once(self, part: Rows, role: str, column: str, rows: Floats) -> None:
-        key = part.table.name, part.table.top, role, part.table.index(column)
-        earlier = self._counted.get(key, np.empty(0, int))
-        if (twice := rows & np.isin(part.lines, earlier)).any():
-            raise part.refuse(
-                twice, column, "would be counted twice. Name it only once in `sources`."
-            )
-        self._counted[key] = np.concatenate([earlier, part.lines[rows]])
 
-    def _account(
-        self, file: str, part: Rows, role: str, column: str, rows: Floats, converted: Floats
-    ) -> None:
-        """The first steps from the file's total to the panel's."""
-        values = np.asarray(part.values[column])
-        aside = [(e.reason, e.line, e.rows, -e.amounts.get(column, 0.0)) for e in part.set_aside]
-        count, total = (
-            len(values) + sum(a[2] for a in aside),
-            np.nansum(values) - sum(a[3] for a in aside),
-        )
-        steps: list[tuple] = [("in the file", None, count, total), *aside]
-        if not rows.all():
-            steps.append(("left out by the spec", None, (~rows).sum(), -np.nansum(values[~rows])))
-        if change := np.nansum((converted - values)[rows]):
-            steps.append(("currency conversion", None, None, change))
-        entry = {"download": len(self.downloads), "file": file, "role": role, "column": column}
-        keys = ("step", "line", "rows", "amount")
-        self.ledger += [entry | dict(zip(keys, step, strict=True)) for step in steps]
-        if part.limits[column]:
-            self.notes.append(
-                f"{part.table.name}: {part.limits[column]} values in {column} are bounds, such as "
-                '"< 10", and count as the bound itself.'
-            )
-        if role in MEDIA and (empty := int((rows & np.isnan(values)).sum())):
-            self.notes.append(f"{part.table.name}: {empty} empty cells in {column} count as 0.")
+def _request(source: Source, others: Sequence[Source]) -> Request:
+    """What to read from a source's file, which the `others` read too."""
+    roles = source.roles()
+    return Request(
+        date=source.date,
+        amounts=list(dict.fromkeys(column for role, _, column in roles if role in FLOWS)),
+        levels=[column for role, _, column in roles if role == "control"],
+        sparse=[column for role, _, column in roles if role not in (*FLOWS, "control")],
+        results=list(source.kpi.values()),
+        labels=source.label_columns(),
+        reading=source,
+        where=source.where,
+        exclude=source.exclude,
+        others=[[other.date, *(column for _, _, column in other.roles())] for other in others],
+    )
 
 
-def _campaigns(parts: list[Rows]) -> set[str]:
-    return {
-        name
-        for part in parts
-        for header, cells in part.labels.items()
-        if header_is("campaign", header)
-        and not header_is("status", header)
-        and "type" not in header.lower()
-        for name in cells.remove_unused_categories().categories
-    } - set(NO_LABEL)
-
-
-def _refuse_stray_repeats(part: Rows, source: Source, keep: Floats, geos: pd.Categorical) -> None:
-    """Where nearly every date has one KPI row, a second is a duplicate whatever its labels say."""
-    rows = keep & ~np.isnan(np.asarray(part.values[next(iter(source.kpi.values()))]))
-    keys = pd.Series(part.start[rows].astype(int) * len(geos.categories) + geos.codes[rows])
-    repeated = np.zeros_like(rows)
-    repeated[rows] = keys.duplicated()
-    if 0 < repeated.sum() < 0.05 * rows.sum():
-        problem = "appears twice, while other dates appear once. Delete the duplicate."
-        raise part.refuse(repeated, source.date, problem)
+def _filter_hint(block: Block) -> str:
+    for column, patterns in block.source.where.items():
+        if not matches(block.rows.label, {column: patterns})[0].any():
+            known = block.rows.label(column).unique()[:1_000]
+            return f'`where` finds no {column} "{patterns[0]}". {suggest(patterns[0], known)}'
+    return "Check `where`, `exclude` and `panel.exclude_geos`."

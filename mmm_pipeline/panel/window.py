@@ -1,6 +1,6 @@
 """The days that every source speaks for, and the whole weeks among them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import duckdb
@@ -9,9 +9,15 @@ import pandas as pd
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec.sources import WEEKDAYS, PanelSpec, Source
 
-from .stage import Download
+from .coverage import Coverage
+from .findings import Finding
+from .roles import FLOWS
 
 DAY = pd.Timedelta(days=1)
+SHORT_MONTH = 0.75
+MONTHLY_RATES = """select avg(value) from (
+    select date, fsum(value) as value from stated where role = 'kpi' and source = ? group by date)
+    group by date_trunc('month', date) order by min(date) desc limit 13"""
 
 
 @dataclass(frozen=True)
@@ -20,19 +26,20 @@ class Window:
     """Each source's first and last day, and how it treats what it does not state."""
     days: pd.DataFrame
     """Each shared `date`, its `week`, and whether it is `in_weeks`."""
-    notes: list[str]
+    findings: list[Finding]
 
 
 def find_window(
     db: duckdb.DuckDBPyConnection,
     sources: Sequence[Source],
-    downloads: list[Download],
+    coverage: Mapping[int, Coverage],
     panel: PanelSpec,
     step: int,
 ) -> Window:
-    spans = (
-        pd.DataFrame(downloads).groupby("source").agg(first=("first", "min"), last=("last", "max"))
-    )
+    covered = [coverage[number] for number in range(len(sources))]
+    spans = pd.DataFrame(
+        {"first": [_day(c.first) for c in covered], "last": [_day(c.last) for c in covered]}
+    ).rename_axis("source")
     binding = ("kpi", "spend", "exposure", "organic", "control")
     spans["is_sparse"] = [not any(role in binding for role, _, _ in s.roles()) for s in sources]
     spans["outside_is_zero"] = [s.outside == "zero" and not s.kpi for s in sources]
@@ -50,12 +57,35 @@ def find_window(
     first = max(bounds["first"].max(), pd.Timestamp(panel.start or "1900"))
     last = min(bounds["last"].min(), pd.Timestamp(panel.end or "2200"))
 
-    notes = []
-    for edge, day, verb in (("first", first, "starts"), ("last", last, "ends")):
-        limiting = [sources[n] for n in bounds.index[bounds[edge] == day]]
-        if limiting and bounds[edge].nunique() > 1:
-            fix = "" if limiting[0].kpi else " If nothing ran beyond that, set `outside: zero`."
-            notes.append(f"The window {verb} on {day:%Y-%m-%d}, as {limiting[0].file} does.{fix}")
+    # What an edge costs is the share of the KPI's days that it leaves out.
+    known = db.sql("select min(date), max(date) from stated where role = 'kpi'").fetchall()[0]
+    earliest = max(pd.Timestamp(known[0]), pd.Timestamp(panel.start or "1900"))
+    latest = min(pd.Timestamp(known[1]) + (step - 1) * DAY, pd.Timestamp(panel.end or "2200"))
+    length = max(latest - earliest, DAY) + DAY
+    findings = []
+    for edge, day, verb, lost in (
+        ("first", first, "starts", first - earliest),
+        ("last", last, "ends", latest - last),
+    ):
+        for number in bounds.index[bounds[edge] == day][:1]:
+            source, why = sources[number], covered[number].why.get(edge)
+            fix = (
+                ""
+                if source.kpi and not why
+                else " If nothing ran beyond that, set `outside: zero`."
+            )
+            text = f"The window {verb} on {day:%Y-%m-%d}, as {why or f'{source.file} does'}.{fix}"
+            findings.append(Finding("window", text, max(lost / length, 0)))
+    for number, source in enumerate(sources):
+        month = _unfinished_month(db, number, source, covered[number], bounds["last"].min(), panel)
+        if month and (cut := month - DAY) < last:
+            text = (
+                f"The window ends on {cut:%Y-%m-%d}, as the last month of {source.file} may not be "
+                "finished. If it is whole, name its last day with `end`"
+                f"{'' if source.kpi else ', or set `panel.end`'}."
+            )
+            findings.append(Finding("window", text, (last - cut) / length))
+            last = cut
 
     weekday = _week_start(db, panel)
     opening = first + (weekday - first.weekday()) % 7 * DAY
@@ -65,14 +95,20 @@ def find_window(
             f"{s.file}: {a:%Y-%m-%d} to {b:%Y-%m-%d}"
             for s, a, b in zip(sources, spans["first"], spans["last"], strict=True)
         )
-        raise InputError(f"The sources share no whole week in the window ({'; '.join(listed)}).")
-    _refuse_gaps(db, sources, downloads, first, last)
+        reasons = " ".join(finding.message for finding in findings if finding.share)
+        raise InputError(
+            f"The sources share no whole week in the window ({'; '.join(listed)}). {reasons}".strip()
+        )
+    for number in bounds.index:
+        for (start, stop), message in covered[number].gaps:
+            if _day(start) <= last and _day(stop) >= first:
+                raise InputError(message)
     dates = pd.date_range(opening if step > 1 else first, last, freq=f"{step}D", unit="s")
     weeks = dates - (dates.day_of_week - weekday) % 7 * DAY
     days = pd.DataFrame(
         {"date": dates, "week": weeks, "in_weeks": (dates >= opening) & (dates < closing)}
     )
-    return Window(spans.reset_index(), days, notes)
+    return Window(spans.reset_index(), days, findings)
 
 
 def step_in_days(db: duckdb.DuckDBPyConnection, panel: PanelSpec) -> int:
@@ -88,30 +124,26 @@ def _week_start(db: duckdb.DuckDBPyConnection, panel: PanelSpec) -> int:
     return db.sql(usual).fetchall()[0][0] or 0
 
 
-def _refuse_gaps(
+def _day(number: int) -> pd.Timestamp:
+    return pd.Timestamp(number, unit="D")
+
+
+def _unfinished_month(
     db: duckdb.DuckDBPyConnection,
-    sources: Sequence[Source],
-    downloads: list[Download],
-    first: pd.Timestamp,
-    last: pd.Timestamp,
-) -> None:
-    """Days between two downloads are unknown, unless the source often pauses for that long."""
-    pauses = db.sql(
-        """select source, max(pause) from (
-            select source,
-                date - lag(date) over (partition by download order by date) - getvariable('step') as pause
-            from (select distinct source, download, date from ranked))
-        group by source"""
-    ).fetchall()
-    for number, pause in pauses:
-        own = sorted((d for d in downloads if d.source == number), key=lambda d: d.first)
-        reached = own[0]
-        for later in own[1:]:
-            gap = (min(later.first, last + DAY) - max(reached.last + DAY, first)).days
-            if gap > min(pause or 0, 6) and sources[number].outside != "zero":
-                raise InputError(
-                    f"No download covers {reached.last + DAY:%Y-%m-%d} to "
-                    f"{later.first - DAY:%Y-%m-%d}, between {reached.file} and {later.file}. "
-                    "Add one, or set `outside: zero` if nothing ran."
-                )
-            reached = max(reached, later, key=lambda download: download.last)
+    number: int,
+    source: Source,
+    covered: Coverage,
+    shared_end: pd.Timestamp,
+    panel: PanelSpec,
+) -> pd.Timestamp | None:
+    """The first day of a source's last month, if its amount may be only that of the month so far.
+
+    It may be if another source stops inside the month, or if the KPI is far below any recent month's.
+    """
+    if not covered.last_month or not any(role in FLOWS for role, _, _ in source.roles()):
+        return None
+    start, end = map(_day, covered.last_month)
+    if start <= shared_end < end:
+        return start if source.kpi or not panel.end else None
+    rates = [rate or 0 for (rate,) in db.execute(MONTHLY_RATES, [number]).fetchall()]
+    return start if len(rates) > 3 and rates[0] < SHORT_MONTH * min(rates[1:]) else None

@@ -71,7 +71,7 @@ class Reading(Section):
 
 class Source(Reading):
     file: FilePattern
-    """A glob, relative to the data folder. Its files are downloads of the same report."""
+    """A glob, relative to the data folder. Its files are downloads or parts of one report."""
     date: str
     """The column of dates."""
     geo: str | None = None
@@ -106,6 +106,9 @@ class Source(Reading):
     """`zero` counts empty cells, and periods without a row, as 0."""
     outside: Annotated[Literal["unknown", "zero"], AnyCase] = "unknown"
     """`zero` says that nothing ran before, between or after the files' dates."""
+    overlapping_files: Annotated[Literal["add", "replace"], AnyCase] | None = None
+    """For files of the same days: they `add` up, or the newer `replace`s the older outright. Of two
+    that end on the same day, the newer is then the last by name. Default: judged series by series."""
     share_out: Annotated[Literal["population", "kpi"], AnyCase] | None = None
     """Divide national media among the KPI's geos, by population or by KPI size."""
 

@@ -1,0 +1,300 @@
+"""Which rows of a source's older downloads its newer ones replace.
+
+A row is replaced by a newer row of its series and days, and by nothing less. So different accounts
+and the parts of a split report add up, and a filtered download takes nothing away.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from mmm_pipeline.arrays import Floats
+from mmm_pipeline.errors import InputError
+
+from .downloads import Block, Identity, day_text, joined, report_name
+from .findings import Finding
+from .renames import meets, mismatch, renamed_series
+from .roles import FLOWS
+
+SLIGHT = 0.01
+"""The share of the days in common by which two downloads may differ and still agree."""
+CLIPPED = 0.93
+CHOICE = (
+    "Delete one, or set `overlapping_files` on the source: `add` if they are different things, or "
+    "`replace` if the newer is the whole truth."
+)
+
+
+@dataclass
+class Outcome:
+    findings: list[Finding] = field(default_factory=list)
+    omitted: set[int] = field(default_factory=set)
+    """The series that some file leaves out, on days when another shows that they ran."""
+
+
+def replace_older(blocks: Sequence[Block], identity: Identity) -> Outcome:
+    """Mark each block's `replaced` rows."""
+    outcome = Outcome()
+    if identity.source.overlapping_files == "add":
+        return outcome
+    files: dict[str, list[Block]] = {}
+    for block in blocks:
+        files.setdefault(block.file, []).append(block)
+    ages = {name: _age(own) for name, own in files.items()}
+    earlier: list[Block] = []
+    changes = []
+    for name in sorted(files, key=ages.__getitem__):
+        overlap = _Overlap(earlier, files[name], identity, ages)
+        if len(overlap.old):
+            changes += overlap.settle(outcome)
+        earlier += files[name]
+    for message, column, before, after in changes:
+        now = sum(np.nansum(np.abs(b.rows.values[column])[b.used & ~b.replaced]) for b in blocks)
+        share = abs(after - before) / max(now - after + before, now * SLIGHT, 1e-9)
+        outcome.findings.append(Finding("restatement", message, share, value=share))
+    return outcome
+
+
+def _age(blocks: list[Block]) -> tuple:
+    """What orders downloads: the last day with values, a date in the name, then the fuller last day."""
+    name = PurePosixPath(blocks[0].file).with_suffix("").as_posix().casefold()
+    reach, latest = 0, 0.0
+    for block in blocks:
+        size = block.size
+        rows = block.used & ~np.isnan(size) & (block.end <= (block.span or (0, 0))[1])
+        if rows.any() and (last := block.end[rows].max()) >= reach:
+            stated = block.span[1] if block.span and block.span[1] > block.end.max() else last
+            reach, latest = max(reach, stated), size[rows & (block.end == last)].sum()
+    stamps = re.findall(r"(?<!\d)(20\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)", name)
+    by_name = re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+    chosen = blocks[0].source.overlapping_files == "replace"
+    return reach, max(stamps, default=()), 0 if chosen else latest, by_name
+
+
+class _Overlap:
+    """One download, and the rows that stand so far on the days that it covers."""
+
+    def __init__(
+        self, earlier: list[Block], own: list[Block], identity: Identity, ages: dict[str, tuple]
+    ) -> None:
+        self.blocks, self.identity, self.ages, self.name = (
+            [*earlier, *own],
+            identity,
+            ages,
+            own[0].file,
+        )
+        self.spans = [block.span for block in own if block.span]
+        covered = [block.span for block in earlier if block.span]
+        for block in own if covered else ():  # A stray date gives way to a file that covers it.
+            stray = ~_touch(block.start, block.end, self.spans)
+            block.replaced |= block.used & stray & _touch(block.start, block.end, covered)
+        self.old = self._rows(range(len(earlier)), self.spans)
+        if len(self.old):
+            whole = self._rows(range(len(earlier), len(self.blocks)), self.spans)
+            self.whole = whole[whole["size"].notna()]
+            self.new = self.whole[_touch(self.whole["start"], self.whole["end"], covered)]
+
+    def _rows(self, numbers: range, spans: list[tuple[int, int]]) -> pd.DataFrame:
+        frames = []
+        for number in numbers:
+            block = self.blocks[number]
+            rows = np.flatnonzero(block.used & ~block.replaced)
+            if len(rows := rows[_touch(block.start[rows], block.end[rows], spans)]):
+                columns = {
+                    "block": np.int32(number),
+                    "row": rows.astype(np.int32),
+                    "size": block.size[rows],
+                }
+                columns |= {
+                    edge: getattr(block, edge)[rows].astype(np.int32) for edge in ("start", "end")
+                }
+                columns |= {
+                    "series": self.identity.series(block, rows),
+                    "scope": self.identity.scope(block, rows),
+                }
+                frames.append(pd.DataFrame(columns))
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def settle(self, outcome: Outcome) -> list[tuple[str, str, float, float]]:
+        """Replace what is superseded. Returns each changed column's message, name and two totals."""
+        old, new = self.old, self.new
+        if new.empty:
+            return []
+        if self.identity.source.overlapping_files == "replace":
+            gone, come = old["scope"].isin(self.whole["scope"]), new["scope"].isin(old["scope"])
+        else:
+            gone, come = self._matched(outcome)
+        before, after = self._without_clipped(old[gone], new[come], outcome)
+        if before.empty:
+            return []
+        if self.identity.source.overlapping_files != "replace":
+            self._refuse_tie(before, after)
+        self._mark(before)
+        changes = []
+        for column in _amounts(self.blocks[0]):
+            was, now = self._total(before, column), self._total(after, column)
+            text = (
+                f"{self.name} replaces {self._file(before)} from {day_text(before['start'].min())} to "
+                f"{day_text(before['end'].max())}: {column} goes from {was:,.2f} to {now:,.2f}"
+                f"{f' ({now / was - 1:+.1%})' if was else ''}."
+            )
+            changes.append((text, column, was, now))
+        return sorted(changes)
+
+    def _matched(self, outcome: Outcome) -> tuple[pd.Series, pd.Series]:
+        """The old rows that have a successor, by their series or after a renaming, and the successors."""
+        old, new, whole = self.old, self.new, self.whole
+        gone, come = meets(old, new), meets(new, old)
+        alike = bool((gone & (old["size"] > 0)).any())
+        absent = ~old["series"].isin(whole["series"])
+        later = self.ages[self.name][0] - max(
+            self.ages[self.blocks[n].file][0] for n in old["block"].unique()
+        )
+        old_names, new_names = renamed_series(old[absent], new[~come], alike, later > 0)
+        gone |= old["series"].isin(old_names)
+        come |= new["series"].isin(new_names)
+
+        # The day on which either file begins or ends may be incomplete, and proves nothing.
+        edges = [whole["start"].min(), whole["start"].max(), old["start"].max()]
+        lost, gained = old[~gone & (old["size"] > 0)], new[~come & (new["size"] > 0)]
+        kept = lost = lost[lost["scope"].isin(whole["scope"])]
+        lost, gained = (rows[~rows["start"].isin(edges)] for rows in (lost, gained))
+        gained = gained[gained["scope"].isin(old["scope"]) & ~gained["series"].isin(old["series"])]
+        missing = lost[absent[lost.index]]
+
+        def matters(rows: pd.DataFrame) -> bool:
+            return rows["size"].sum() > SLIGHT * old["size"].sum()
+
+        # Files that agree wherever they meet are parts of one ledger, whatever else each lacks.
+        holes = self._off_the_cut(lost[~absent[lost.index]])
+        if matters(holes) and gone.any() and mismatch(old[gone], new[come]) > 1e-9:
+            raise self._unsure(
+                holes, f"has no row for {self._series(holes)} on {day_text(holes['start'].iloc[0])}"
+            )
+        if matters(missing) and matters(gained):
+            split = not alike and (
+                old["series"].isin(whole["series"]).any()
+                or (later <= 0 and mismatch(missing, gained) > 0.05)
+            )
+            if not split:
+                raise self._unsure(
+                    missing, f"has {self._series(gained)} but not {self._series(missing)}"
+                )
+        for rows in filter(matters, (missing, gained)):
+            outcome.omitted |= set(rows.groupby("series")["size"].sum().nlargest(200).index)
+        if alike and len(kept):
+            text = f"{self.name} lacks rows for {self._series(kept)}, so those of {self._file(kept)} still count."
+            outcome.findings.append(Finding("overlap", text, self._share(kept)))
+        return gone, come
+
+    def _off_the_cut(self, lost: pd.DataFrame) -> pd.DataFrame:
+        """A report that was split between files has part of a series at the end of each."""
+        for series in self.whole["series"].iloc[[0, -1]]:
+            days = self.whole.loc[self.whole["series"] == series, "start"]
+            lost = lost[(lost["series"] != series) | lost["start"].between(days.min(), days.max())]
+        return lost
+
+    def _without_clipped(
+        self, before: pd.DataFrame, after: pd.DataFrame, outcome: Outcome
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A download of "the last 30 days" starts inside a week, which the older file has whole."""
+        clipped = ~_within(before["start"], before["end"], self.spans)
+        first = self.whole["start"].min()
+        opening = [(rows["start"] == first) & (rows["end"] > first) for rows in (before, after)]
+        if opening[0].any() and opening[1].any():
+            (old_first, old_rest), (new_first, new_rest) = (
+                (rows["size"][own].sum(), rows["size"][~own].sum())
+                for rows, own in zip((before, after), opening, strict=True)
+            )
+            if new_first < CLIPPED * old_first * min(new_rest / old_rest if old_rest else 1, 1):
+                clipped |= opening[0].to_numpy()
+        if not clipped.any():
+            return before, after
+        whole = before[clipped]
+        periods = list(set(zip(whole["start"], whole["end"], strict=True)))
+        dropped = _touch(after["start"], after["end"], periods)
+        part = after[dropped]
+        if (
+            not _within(part["start"], part["end"], periods).all()
+            or CLIPPED * part["size"].sum() > whole["size"].sum()
+        ):
+            raise InputError(
+                f"{self._file(whole)} and {self.name} each have only part of the period from "
+                f"{day_text(whole['start'].min())}. Download the newer again from that day, or set "
+                "`overlapping_files: add` if they are different things."
+            )
+        self._mark(part)
+        text = (
+            f"{self.name} seems to have only part of the period from {day_text(whole['start'].min())}, "
+            f"so the rows of {self._file(whole)} still count."
+        )
+        outcome.findings.append(Finding("overlap", text, self._share(whole) - self._share(part)))
+        return before[~clipped & ~_within(before["start"], before["end"], periods)], after[~dropped]
+
+    def _refuse_tie(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
+        """Of two downloads that end on the same day, nothing in the rows says which is the newer."""
+        reach, stamp = self.ages[self.name][:2]
+        for number, rows in before.groupby("block"):
+            file = self.blocks[number].file
+            dated = () != self.ages[file][1] != stamp and report_name(file) == report_name(
+                self.name
+            )
+            if self.ages[file][0] == reach and not dated:
+                own = after[
+                    _touch(after["start"], after["end"], [(rows["start"].min(), rows["end"].max())])
+                ]
+                if before["block"].nunique() > 1:
+                    own = own[meets(own, rows)]
+                if mismatch(rows, own) > SLIGHT:
+                    raise self._unsure(rows, "has other amounts, and ends on the same day")
+
+    def _unsure(self, rows: pd.DataFrame, difference: str) -> InputError:
+        return InputError(
+            f"{self._file(rows)} and {self.name} overlap, and the second {difference}. The files "
+            f"cannot tell whether one replaces the other. {CHOICE}"
+        )
+
+    def _mark(self, rows: pd.DataFrame) -> None:
+        for number, own in rows.groupby("block")["row"]:
+            self.blocks[number].replaced[own] = True
+
+    def _total(self, rows: pd.DataFrame, column: str) -> float:
+        groups = rows.groupby("block")["row"]
+        return float(sum(np.nansum(self.blocks[n].rows.values[column][own]) for n, own in groups))
+
+    def _share(self, rows: pd.DataFrame) -> float:
+        standing = sum(np.nansum(b.size[b.used & ~b.replaced]) for b in self.blocks)
+        return rows["size"].sum() / max(standing, 1e-9)
+
+    def _file(self, rows: pd.DataFrame) -> str:
+        return self.blocks[rows["block"].iloc[-1]].file
+
+    def _series(self, rows: pd.DataFrame) -> str:
+        largest = rows["size"].idxmax()
+        return self.identity.describe(
+            self.blocks[rows.at[largest, "block"]], rows.at[largest, "row"], series=True
+        )
+
+
+def _amounts(block: Block) -> set[str]:
+    return {column for role, _, column in block.source.roles() if role in FLOWS}
+
+
+def _touch(start: Floats, end: Floats, spans: Sequence[tuple[int, int]]) -> Floats:
+    """Which periods share a day with any of the spans."""
+    found = np.zeros(len(start), bool)
+    for first, last in joined(spans):
+        found |= np.asarray((start <= last) & (end >= first))
+    return found
+
+
+def _within(start: Floats, end: Floats, spans: Sequence[tuple[int, int]]) -> Floats:
+    """Which periods have every day in the spans."""
+    found = np.zeros(len(start), bool)
+    for first, last in joined(spans):
+        found |= np.asarray((start >= first) & (end <= last))
+    return found
