@@ -9,7 +9,7 @@ import pandas as pd
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec import CampaignImpactSpec, MixSpec, Spec
 
-from . import guards
+from . import guards, roles
 from .data_checks import data_checks
 from .geos import name_geos, share_out, with_population
 from .reconcile import reconciliation
@@ -18,7 +18,8 @@ from .window import find_window, step_in_days
 
 FACTS = """create temp table facts (
     download integer, "column" text, role text, variable text, geo text,
-    first date, last date, total double, filled bigint, line integer, replaced boolean, hole boolean)"""
+    first date, last date, total double, filled bigint, line integer, replaced boolean, hole boolean,
+    nonzero bigint)"""
 UNSTATED = """select avg(is_unstated::integer) from (
     select bool_and(is_unstated) as is_unstated from filled where role = 'kpi' group by variable, geo, date)"""
 OLDEST_CLIENT = "v1.0.0"
@@ -32,6 +33,8 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
     # One thread adds in one order, so the same files give the same panel to the last bit.
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as db:
         db.execute(FACTS)
+        for kind in ("flows", "audience", "media", "controls", "sparse"):
+            db.execute(f"set variable {kind} = ?", [list(getattr(roles, kind.upper()))])
         stage, files = Stage(db, spec.sources, spec.panel), functools.cache(files)
         for number in sorted(range(len(spec.sources)), key=lambda n: not spec.sources[n].kpi):
             stage.add_source(number, files)
@@ -44,6 +47,7 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
 
         window = find_window(db, spec.sources, stage.coverage, spec.panel, step)
         _load(db, sources=window.sources, days=window.days)
+        guards.refuse_divided_audience(db, stage)
         guards.settle_geos(db, stage)
         db.execute(
             "create temp table flags as select unnest(?::text[]) as name", [list(stage.categories)]

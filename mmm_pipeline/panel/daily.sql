@@ -4,7 +4,8 @@ create temp table spread as
 select
     d.source, f.download, f.column, f.role, f.variable, f.geo, f.line, f.replaced, f.hole,
     f.first = f.last as is_daily,
-    f.role in ('kpi', 'spend', 'exposure', 'organic') as is_flow,
+    -- Reach and frequency have one row a week, which its days add up to again.
+    f.role in getvariable('flows') or f.role in getvariable('audience') as is_flow,
     if(is_flow, f.total / ((f.last - f.first + 1) / getvariable('step')), f.total / f.filled) as value,
     f.first + unnest(range(0, f.last - f.first + 1, getvariable('step')))::integer as date
 from facts f join downloads d using (download);

@@ -52,7 +52,7 @@ def share_out(
         if not source.share_out:
             continue
         own = db.execute("select distinct variable from stated where source = ?", [number]).df()
-        national = panel["role"].isin(MEDIA) & (panel["geo"] == NATIONAL)
+        national = panel["role"].isin(set(MEDIA) - {"frequency"}) & (panel["geo"] == NATIONAL)
         national &= panel["variable"].isin(own["variable"])
         sizes = geo_sizes(panel, source.share_out)
         shares = (sizes / sizes.sum()).rename("share").reset_index()

@@ -39,6 +39,26 @@ def refuse_double_counting(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
         )
 
 
+def refuse_divided_audience(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
+    """People who are reached twice count once, so a week's reach cannot be made of other rows."""
+    wrong = db.sql(
+        """select max("column"), week, max(download), max(line), sum(nonzero) > 1
+        from facts join (select distinct week from days where in_weeks)
+            on first <= week + 6 and last >= week
+        where role in getvariable('audience') and nonzero > 0 and not replaced
+        group by role, variable, geo, week
+        having sum(nonzero) > 1 or min(first) < week or max(last) > week + 6
+        order by week limit 1"""
+    ).fetchall()
+    for column, week, download, line, several in wrong:
+        raise InputError(
+            f"{stage.downloads[download].file}, line {line}: {column} has "
+            f"{'several rows in' if several else 'a row that runs beyond'} the week of {week}. Reach "
+            "and frequency do not add up over days or campaigns. Download them by week, in weeks that "
+            f"start on {week:%A}, with one row for the whole channel in each geo."
+        )
+
+
 def settle_geos(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
     """Make the `geos` table: the KPI's, which no other source may go beyond."""
     found = db.sql(
@@ -70,7 +90,7 @@ def refuse_missing(
         """with needed as (
             select * from (select distinct role, variable, geo, is_flow from filled)
             cross join (select date, in_weeks from days)
-            where role in ('kpi', 'spend', 'exposure', 'organic', 'control')
+            where role not in getvariable('sparse')
                 and if(is_flow, in_weeks or not ?, in_weeks)
         ), lacking as (
             select role, variable, geo, date from needed left join combined c using (role, variable, geo, date)

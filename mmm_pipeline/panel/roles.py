@@ -2,6 +2,12 @@
 
 NATIONAL = "national"
 FLOWS = ("kpi", "spend", "exposure", "organic")
-"""Summed over rows and days. Every other role is a level, and is averaged."""
-MEDIA = ("spend", "exposure", "organic")
+"""Amounts, which add up over rows, days and geos."""
+AUDIENCE = ("reach", "frequency")
+"""Given once for each week and geo, since the same people are reached on many days."""
+MEDIA = ("spend", "exposure", "organic", *AUDIENCE)
 """Zero on a day for which a download has no row."""
+CONTROLS = ("control", "lever")
+"""Averaged over rows and days, and needed in every week. Text becomes categories."""
+SPARSE = ("mediator", "population", "value_per_unit")
+"""Averaged too, but may be mostly empty."""

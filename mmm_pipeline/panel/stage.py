@@ -1,5 +1,6 @@
 """Reading a spec's sources into DuckDB, summed by file, period, geo and variable."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,15 +27,16 @@ from .downloads import Block, Identity
 from .findings import Finding
 from .reconcile import first_steps
 from .replacing import replace_older
-from .roles import FLOWS
+from .roles import AUDIENCE, CONTROLS, FLOWS
 
 MAX_CATEGORIES = 30
 SUMS = """insert into facts
-    select ?, ?, ?, variable, geo, first, last, fsum(value), count(value), min(line), replaced, hole
+    select ?, ?, ?, variable, geo, first, last, fsum(value), count(value), min(line), replaced, hole,
+        count(*) filter (value <> 0)
     from rows where keep group by variable, geo, first, last, replaced, hole"""
 # On a day with orders elsewhere, a geo without any sold nothing.
 QUIET_GEOS = """insert into facts
-    select ?, ?, ?, variable, geo, first, first, 0, 1, line, false, false
+    select ?, ?, ?, variable, geo, first, first, 0, 1, line, false, false, 0
     from (select distinct variable, geo from rows where keep)
     cross join (select first, min(line) as line from rows where keep group by first)"""
 
@@ -71,7 +73,7 @@ class Stage:
     def __post_init__(self) -> None:
         self._channels: dict[str, str] = {}
         for source in self.sources:
-            for name in (*source.spend, *source.channels, *source.exposure):
+            for name in itertools.chain(source.channels, *source.paid_media().values()):
                 self._channel(name)
 
     def _channel(self, name: str) -> str:
@@ -126,8 +128,12 @@ class Stage:
                     part, source, used & (np.abs(values) > 0) & (role == "spend")
                 )
                 rows = used & np.asarray(names != "")
-            if role in ("spend", "exposure"):
+            if role in source.paid_media():
                 names = mapping.renamed(names, self._channel)
+            costs = [cost for own, cost in source.spend.items() if fold(own) == fold(name)]
+            if role in AUDIENCE and costs:  # Platforms leave them empty if nothing ran.
+                idle = ~(np.asarray(part.values[costs[0]]) > 0)
+                values = np.where(idle & np.isnan(values), 0, values)
             converted = values * self._factors(part, role, column, source)
             if role in FLOWS:
                 repeated = repeats(part, column, rows, source, source.geo)
@@ -206,8 +212,8 @@ def _request(source: Source, others: Sequence[Source]) -> Request:
     return Request(
         date=source.date,
         amounts=list(dict.fromkeys(column for role, _, column in roles if role in FLOWS)),
-        levels=[column for role, _, column in roles if role == "control"],
-        sparse=[column for role, _, column in roles if role not in (*FLOWS, "control")],
+        levels=[column for role, _, column in roles if role in CONTROLS],
+        sparse=[column for role, _, column in roles if role not in (*FLOWS, *CONTROLS)],
         results=list(source.kpi.values()),
         labels=source.label_columns(),
         reading=source,

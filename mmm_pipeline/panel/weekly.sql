@@ -3,19 +3,19 @@ create temp table filled as
 with series as (
     select distinct s.source, s.role, s.variable, s.is_flow, g.geo
     from stated s join geos g on (s.geo = 'national') = (g.geo = 'national')
-    where s.role in ('spend', 'exposure', 'organic') or s.geo = g.geo
+    where s.role in getvariable('media') or s.geo = g.geo
 )
 select
     x.source, x.role, x.variable, x.geo, x.is_flow, d.date,
     s.value is null as is_unstated,
     case
         when s.value is not null then s.value
-        when x.role in ('mediator', 'population', 'value_per_unit') then null
+        when x.role in getvariable('sparse') then null
         when r.missing_is_zero then 0
         -- A category that a download never mentions did not apply.
         when s.date is null and x.variable in (from flags) then 0
-        when x.role in ('spend', 'exposure', 'organic') and s.date is null then 0
-        when r.outside_is_zero and s.date is null and x.role = 'control' then 0
+        when x.role in getvariable('media') and s.date is null then 0
+        when r.outside_is_zero and s.date is null and x.role in getvariable('controls') then 0
     end as value
 from series x
 join sources r using (source)

@@ -11,7 +11,7 @@ from mmm_pipeline.spec.sources import WEEKDAYS, PanelSpec, Source
 
 from .coverage import Coverage
 from .findings import Finding
-from .roles import FLOWS
+from .roles import FLOWS, SPARSE
 
 DAY = pd.Timedelta(days=1)
 SHORT_MONTH = 0.75
@@ -40,8 +40,7 @@ def find_window(
     spans = pd.DataFrame(
         {"first": [_day(c.first) for c in covered], "last": [_day(c.last) for c in covered]}
     ).rename_axis("source")
-    binding = ("kpi", "spend", "exposure", "organic", "control")
-    spans["is_sparse"] = [not any(role in binding for role, _, _ in s.roles()) for s in sources]
+    spans["is_sparse"] = [all(role in SPARSE for role, _, _ in s.roles()) for s in sources]
     spans["outside_is_zero"] = [s.outside == "zero" and not s.kpi for s in sources]
     spans["missing_is_zero"] = [s.missing == "zero" for s in sources]
 
@@ -120,8 +119,11 @@ def step_in_days(db: duckdb.DuckDBPyConnection, panel: PanelSpec) -> int:
 def _week_start(db: duckdb.DuckDBPyConnection, panel: PanelSpec) -> int:
     if panel.week_start:
         return WEEKDAYS.index(panel.week_start)
-    usual = "select mode(isodow(first) - 1) from facts where role = 'kpi' and last - first = 6"
-    return db.sql(usual).fetchall()[0][0] or 0
+    usual = """select coalesce(
+        mode(isodow(first) - 1) filter (role = 'kpi'),
+        mode(isodow(first) - 1) filter (role in getvariable('audience')),
+        0) from facts where last - first = 6"""
+    return db.sql(usual).fetchall()[0][0]
 
 
 def _day(number: int) -> pd.Timestamp:

@@ -82,10 +82,16 @@ class Source(Reading):
     """`channel: column`; or one column, which `channel` or `channels` divides."""
     exposure: Columns = {}
     """Impressions or clicks, written like `spend`. They drive the response in place of spend."""
+    reach: Columns = {}
+    """The people that a channel reached, written like `spend`. It needs one row per week and geo."""
+    frequency: Columns = {}
+    """How often each of them was reached that week. Beside `exposure`, either of the two is enough."""
     organic: Columns = {}
     """`channel: column` for activity without spend, such as emails sent."""
     controls: Columns = {}
-    """Columns that also move the KPI, such as price. A text column becomes categories."""
+    """Columns that also move the KPI, such as the weather. A text column becomes categories."""
+    levers: Columns = {}
+    """Controls that the business sets, such as price or promotions."""
     mediators: Columns = {}
     """Measures between spend and the KPI (`mediated_mmm`). They may be mostly empty."""
     population: str | None = None
@@ -116,7 +122,9 @@ class Source(Reading):
     def _usable(self) -> Self:
         if not self.roles():
             raise ValueError("name at least one of `kpi`, `spend`, `organic` or `controls`")
-        divided = [UNNAMED in columns for columns in (self.spend, self.exposure) if columns]
+        divided = [UNNAMED in columns for columns in self.paid_media().values() if columns]
+        if both := self.controls.keys() & self.levers.keys() - {UNNAMED}:
+            raise ValueError(f"{min(both)} is under both `controls` and `levers`. Keep one")
         if self.channel and self.channels:
             raise ValueError("give `channel` or `channels`, not both")
         if (self.channel or self.channels) and not (divided and all(divided)):
@@ -129,14 +137,18 @@ class Source(Reading):
             raise ValueError("`share_out` is for a source without `geo`")
         return self
 
+    def paid_media(self) -> dict[str, dict[str, str]]:
+        """For each role that belongs to a paid channel, its columns by channel."""
+        return {role: getattr(self, role) for role in ("spend", "exposure", "reach", "frequency")}
+
     def roles(self) -> list[tuple[str, str, str]]:
         """Each variable's role, name and column. Media that is divided by row stays UNNAMED."""
-        levels = {"control": self.controls, "mediator": self.mediators, "organic": self.organic}
+        levels = {"control": self.controls, "lever": self.levers}
+        levels |= {"mediator": self.mediators, "organic": self.organic}
         singles = {"population": self.population, "value_per_unit": self.value_per_unit}
         return [
             *(("kpi", "kpi" if n == UNNAMED else n, column) for n, column in self.kpi.items()),
-            *(("spend", name, column) for name, column in self.spend.items()),
-            *(("exposure", name, column) for name, column in self.exposure.items()),
+            *((role, *named) for role, own in self.paid_media().items() for named in own.items()),
             *(
                 (role, column if name == UNNAMED else name, column)
                 for role, columns in levels.items()
@@ -154,7 +166,7 @@ class Source(Reading):
 
 class PanelSpec(Section):
     week_start: Annotated[Weekday, AnyCase] | None = None
-    """Default: the day on which a weekly KPI's rows start, otherwise Monday."""
+    """Default: the day on which the weeks of the KPI, or else of reach, start; otherwise Monday."""
     start: Day | None = None
     """Leave out earlier days."""
     end: Day | None = None

@@ -1,0 +1,68 @@
+"""Levers, reach and frequency, periods longer than a week, and weeks that are left out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import panel_of, write_project
+
+from mmm_pipeline import InputError
+
+DAYS = pd.date_range("2026-01-05", periods=84)
+SALES = pd.DataFrame({"day": DAYS, "sales": 10.0})
+KPI = {"file": "raw/sales.csv", "date": "day", "kpi": "sales"}
+ADS = {"file": "raw/ads.csv", "date": "day", "spend": {"tv": "cost"}}
+AUDIENCE = ADS | {"reach": {"TV": "people"}, "frequency": {"tv": "times"}}
+
+
+@pytest.fixture
+def build(tmp_path):
+    def build(files, *sources, **sections):
+        spec = {"sources": sources, **sections}
+        return panel_of(write_project(tmp_path, {"sales.csv": SALES} | files, spec))
+
+    return build
+
+
+def values(tables, role):
+    return tables["panel"].query("role == @role")["value"].round(9).tolist()
+
+
+def audience(days, **labels):
+    return pd.DataFrame({"day": days, **labels, "cost": 5.0, "people": 900.0, "times": 2.5})
+
+
+def test_levers_are_averaged_as_controls_are(build):
+    sales = SALES.assign(price=np.arange(84.0), offer=["Sale"] * 7 + [""] * 77)
+    tables = build({"sales.csv": sales}, KPI | {"levers": ["price", "offer"]})
+    assert values(tables, "lever") == [1] + [0] * 11 + list(range(3, 84, 7))
+
+
+def test_weekly_reach_is_kept_as_given_and_sets_the_weekday(build):
+    ads = audience(DAYS[6::7]).drop(index=2)
+    ads.loc[1, ["cost", "people", "times"]] = 0, None, None
+    tables = build({"ads.csv": ads}, KPI, AUDIENCE)
+    assert values(tables, "reach") == [900, 0, 0] + [900] * 8
+    assert values(tables, "frequency") == [2.5, 0, 0] + [2.5] * 8
+    assert set(tables["panel"]["variable"]) == {"kpi", "tv"}
+
+
+@pytest.mark.parametrize(
+    "ads",
+    [
+        audience(DAYS),
+        pd.concat([audience(DAYS[::7], campaign="a"), audience(DAYS[::7], campaign="b")]),
+        audience(pd.date_range("2026-01-01", periods=4, freq="MS")),
+    ],
+    ids=["by day", "by campaign", "by month"],
+)
+def test_reach_is_never_summed_or_spread(build, ads):
+    with pytest.raises(InputError, match="Download them by week"):
+        build({"ads.csv": ads}, KPI, AUDIENCE)
+
+
+def test_national_reach_is_shared_out_and_its_frequency_is_not(build):
+    sales = pd.concat([SALES.assign(geo="a"), SALES.assign(geo="b", sales=20.0)])
+    files = {"sales.csv": sales, "ads.csv": audience(DAYS[::7])}
+    tables = build(files, KPI | {"geo": "geo"}, AUDIENCE | {"share_out": "kpi"})
+    assert values(tables, "reach") == [300] * 12 + [600] * 12
+    assert values(tables, "frequency") == [2.5] * 12
