@@ -66,3 +66,13 @@ def test_national_reach_is_shared_out_and_its_frequency_is_not(build):
     tables = build(files, KPI | {"geo": "geo"}, AUDIENCE | {"share_out": "kpi"})
     assert values(tables, "reach") == [300] * 12 + [600] * 12
     assert values(tables, "frequency") == [2.5] * 12
+
+
+def test_grains_list_the_months_and_then_the_weeks_of_a_coarse_variable(build):
+    months = pd.DataFrame({"day": ["2026-01", "2026-02"], "cost": [310.0, 280.0]})
+    files = {"ads.csv": months, "ads_new.csv": audience(DAYS[55:])}
+    grains = build(files, KPI, ADS | {"file": "raw/ads*.csv"})["grains"]
+    assert set(grains["variable"]) == {"tv"}
+    periods = [f"{row.period_start:%m-%d} {row.period_end:%m-%d}" for row in grains.itertuples()]
+    assert periods[:4] == ["01-01 01-31", "02-01 02-28", "03-01 03-01", "03-02 03-08"]
+    assert build({}, KPI)["grains"].empty

@@ -12,6 +12,7 @@ from mmm_pipeline.spec import CampaignImpactSpec, MixSpec, Spec
 from . import guards, roles
 from .data_checks import data_checks
 from .geos import name_geos, share_out, with_population
+from .grains import grains
 from .reconcile import reconciliation
 from .stage import Files, Stage
 from .window import find_window, step_in_days
@@ -26,7 +27,7 @@ OLDEST_CLIENT = "v1.0.0"
 
 
 def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[str, pd.DataFrame]:
-    """The tables panel, daily, reconciliation and data_checks, also saved to `database`.
+    """The tables panel, daily, grains, reconciliation and data_checks, also saved to `database`.
 
     `files` gives what a glob matches.
     """
@@ -68,6 +69,7 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         }
         if panel.empty:
             raise InputError("No week is complete. Check the sources' dates.")
+        tables["grains"] = grains(db, panel)
         ((unstated,),) = db.sql(UNSTATED).fetchall()
         tables["data_checks"] = data_checks(
             tables["panel"],

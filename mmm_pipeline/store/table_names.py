@@ -13,6 +13,7 @@ type TableName = Literal[
     "fitted",
     "forecast",
     "forecast_inputs",
+    "grains",
     "holdout",
     "impact",
     "impact_placebos",
