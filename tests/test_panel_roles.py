@@ -76,3 +76,22 @@ def test_grains_list_the_months_and_then_the_weeks_of_a_coarse_variable(build):
     periods = [f"{row.period_start:%m-%d} {row.period_end:%m-%d}" for row in grains.itertuples()]
     assert periods[:4] == ["01-01 01-31", "02-01 02-28", "03-01 03-01", "03-02 03-08"]
     assert build({}, KPI)["grains"].empty
+
+
+@pytest.mark.parametrize("form", ["blank", "absent", "between files"])
+def test_the_kpi_may_be_unknown_in_the_weeks_that_are_left_out(build, form):
+    closed = SALES["day"].between("2026-01-19", "2026-01-29")
+    files = {"ads.csv": audience(DAYS)} | {
+        "blank": {"sales.csv": SALES.assign(sales=SALES["sales"].mask(closed))},
+        "absent": {"sales.csv": SALES[~closed]},
+        "between files": {"sales.csv": SALES[:14], "sales_2.csv": SALES[25:]},
+    }[form]
+    sources = KPI | {"file": "raw/sales*.csv"}, ADS
+    tables = build(
+        files, *sources, model={"leave_out": [{"start": "2026-01-21", "end": "2026-01-26"}]}
+    )
+    np.testing.assert_array_equal(values(tables, "kpi"), [70, 70, np.nan, np.nan] + [70] * 8)
+    assert values(tables, "spend") == [35] * 12
+    assert set(tables["data_checks"]["check"]) == {"flat_spend"}
+    with pytest.raises(InputError, match="2026-01-19"):
+        build(files, *sources, model={"leave_out": [{"start": "2026-01-26", "end": "2026-01-29"}]})

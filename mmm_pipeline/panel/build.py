@@ -22,7 +22,8 @@ FACTS = """create temp table facts (
     first date, last date, total double, filled bigint, line integer, replaced boolean, hole boolean,
     nonzero bigint)"""
 UNSTATED = """select avg(is_unstated::integer) from (
-    select bool_and(is_unstated) as is_unstated from filled where role = 'kpi' group by variable, geo, date)"""
+    select bool_and(is_unstated) as is_unstated from filled join days using (date)
+    where role = 'kpi' and not left_out group by variable, geo, date)"""
 OLDEST_CLIENT = "v1.0.0"
 
 
@@ -46,7 +47,8 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         db.execute(_script("daily"))
         guards.refuse_double_counting(db, stage)
 
-        window = find_window(db, spec.sources, stage.coverage, spec.panel, step)
+        left_out = spec.model.leave_out if isinstance(spec, MixSpec) else ()
+        window = find_window(db, spec.sources, stage.coverage, spec.panel, step, left_out)
         _load(db, sources=window.sources, days=window.days)
         guards.refuse_divided_audience(db, stage)
         guards.settle_geos(db, stage)
@@ -74,7 +76,7 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         tables["data_checks"] = data_checks(
             tables["panel"],
             [*window.findings, *stage.findings],
-            unstated,
+            unstated or 0,
             isinstance(spec, MixSpec),
         )
         if database:

@@ -17,8 +17,9 @@ OUTLIER_SDS = 6
 
 
 def national(panel: pd.DataFrame, role: str) -> pd.DataFrame:
-    """A flow as weeks × variables, summed over geos."""
-    return panel[panel["role"] == role].groupby(["week", "variable"])["value"].sum().unstack()
+    """A flow as weeks × variables, summed over geos; unknown if it is for any of them."""
+    values = panel[panel["role"] == role].groupby(["week", "variable"])["value"]
+    return values.sum(skipna=False).unstack()
 
 
 def data_checks(

@@ -89,8 +89,8 @@ def refuse_missing(
     gaps = db.execute(
         """with needed as (
             select * from (select distinct role, variable, geo, is_flow from filled)
-            cross join (select date, in_weeks from days)
-            where role not in getvariable('sparse')
+            cross join (select date, in_weeks, left_out from days)
+            where role not in getvariable('sparse') and not (role = 'kpi' and left_out)
                 and if(is_flow, in_weeks or not ?, in_weeks)
         ), lacking as (
             select role, variable, geo, date from needed left join combined c using (role, variable, geo, date)
@@ -123,4 +123,6 @@ def refuse_missing(
             f"{'' if geo == NATIONAL else f' in {stage.geo_names[geo]}'}"
             f"{f' ({days:,} days are missing in all)' if days > (1 if daily else 7) else ''}. "
             "Fill it in, or set `missing: zero` on the source if there really was none."
+            + " For a closure or an outage, list its dates in `model.leave_out`."
+            * (weeks_only and role == "kpi")
         )

@@ -25,7 +25,11 @@ left join stated s using (source, role, variable, geo, date);
 create temp table combined as
 select
     role, variable, geo, date, is_flow,
-    if(is_flow, fsum(value), avg(value)) as value
+    case
+        when not is_flow then avg(value)
+        -- A part of the KPI is not the KPI.
+        when role <> 'kpi' or count(value) = count(*) then fsum(value)
+    end as value
 from filled
 group by role, variable, geo, date, is_flow;
 
@@ -37,3 +41,10 @@ from combined join days using (date)
 where in_weeks
 group by week, geo, role, variable, is_flow
 having count(value) * getvariable('step') = 7 or (count(value) > 0 and not is_flow);
+
+-- In a week that the model leaves out, the KPI may be unknown.
+insert into weekly
+select week, geo, role, variable, null
+from (select distinct geo, role, variable from filled where role = 'kpi')
+cross join (select distinct week from days where in_weeks and left_out)
+anti join weekly using (week, geo, role, variable);

@@ -7,6 +7,7 @@ import duckdb
 import pandas as pd
 
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.spec.model import LeftOut
 from mmm_pipeline.spec.sources import WEEKDAYS, PanelSpec, Source
 
 from .coverage import Coverage
@@ -25,7 +26,7 @@ class Window:
     sources: pd.DataFrame
     """Each source's first and last day, and how it treats what it does not state."""
     days: pd.DataFrame
-    """Each shared `date`, its `week`, and whether it is `in_weeks`."""
+    """Each shared `date`, its `week`, whether it is `in_weeks`, and whether that is `left_out`."""
     findings: list[Finding]
 
 
@@ -35,6 +36,7 @@ def find_window(
     coverage: Mapping[int, Coverage],
     panel: PanelSpec,
     step: int,
+    left_out: Sequence[LeftOut],
 ) -> Window:
     covered = [coverage[number] for number in range(len(sources))]
     spans = pd.DataFrame(
@@ -98,15 +100,19 @@ def find_window(
         raise InputError(
             f"The sources share no whole week in the window ({'; '.join(listed)}). {reasons}".strip()
         )
-    for number in bounds.index:
-        for (start, stop), message in covered[number].gaps:
-            if _day(start) <= last and _day(stop) >= first:
-                raise InputError(message)
     dates = pd.date_range(opening if step > 1 else first, last, freq=f"{step}D", unit="s")
     weeks = dates - (dates.day_of_week - weekday) % 7 * DAY
-    days = pd.DataFrame(
-        {"date": dates, "week": weeks, "in_weeks": (dates >= opening) & (dates < closing)}
-    )
+    in_weeks = (dates >= opening) & (dates < closing)
+    days = pd.DataFrame({"date": dates, "week": weeks, "in_weeks": in_weeks, "left_out": False})
+    for period in left_out:
+        start, stop = pd.Timestamp(period.start), pd.Timestamp(period.end)
+        days["left_out"] |= days["week"].between(start - 6 * DAY, stop)
+    for number in bounds.index:
+        only_kpi = all(role == "kpi" or role in SPARSE for role, _, _ in sources[number].roles())
+        needed = days.loc[~(days["left_out"] & only_kpi), "date"]
+        for (start, stop), message in covered[number].gaps:
+            if needed.between(_day(start), _day(stop)).any():
+                raise InputError(message)
     return Window(spans.reset_index(), days, findings)
 
 
