@@ -153,7 +153,11 @@ def test_currencies_convert_at_given_rates(build):
     files = {"ads.csv": pd.concat([rows(currency="EUR"), rows(currency="GBP")])}
     with pytest.raises(InputError, match="GBP"):
         build(files)
-    assert weekly(build(files, currency="eur", rates={"GBP": 1.5}), "tv") == [17.5] * 4
+    tables = build(files, currency="eur", rates={"GBP": 1.5})
+    assert weekly(tables, "tv") == [17.5] * 4
+    assert tables["reconciliation"].groupby("role")["currency"].first().dropna().to_dict() == {
+        "spend": "EUR"
+    }
 
 
 def test_text_controls_become_flags_and_an_empty_measure_stays_empty(build):

@@ -65,11 +65,11 @@ def reconciliation(db: duckdb.DuckDBPyConnection, ledger: list[dict]) -> pd.Data
     """For each file and column, the amounts of every step before the last add up to the last."""
     keys = ["download", "role", "column"]
     early = pd.DataFrame(ledger)
-    late = db.sql(STEPS).df().merge(early[[*keys, "file"]].drop_duplicates(), on=keys)
+    late = db.sql(STEPS).df().merge(early.groupby(keys)[["file", "currency"]].first(), on=keys)
     steps = pd.concat([early, late]).fillna({"amount": 0.0})
     signed = steps["amount"].where(steps["step"] != "in the panel", -steps["amount"])
     gaps = signed.groupby([steps[key] for key in keys]).agg(["sum", lambda s: s.abs().sum()])
     if not np.all(gaps.iloc[:, 0].abs() <= 1e-9 * gaps.iloc[:, 1]):
         raise AssertionError(f"The panel does not reconcile with its files:\n{gaps}")
     steps = steps.sort_values(keys, kind="stable", ignore_index=True).drop(columns="download")
-    return steps.astype({"line": "Int64", "rows": "Int64"})
+    return steps.astype({"line": "Int64", "rows": "Int64", "currency": "str"})

@@ -145,6 +145,7 @@ class Stage:
                     "file": block.file,
                     "role": role,
                     "column": column,
+                    "currency": self._currency(part, role, column, source),
                 }
                 self.ledger += [entry | step for step in steps]
                 self.findings += findings
@@ -187,6 +188,15 @@ class Stage:
         for level in levels.categories:
             self.categories[f"{name}={level}"] = name
             yield f"{name}={level}", np.asarray(levels == level, float)
+
+    def _currency(self, part: Rows, role: str, column: str, source: Source) -> str | None:
+        """The code or sign of a column's amounts in the panel, if the file or the spec shows one."""
+        if role not in ("spend", "kpi") or column not in part.currencies:
+            return None
+        marks = list(marks_used(part, column))
+        if role == "kpi" and not marks:  # It may be a count.
+            return None
+        return self.panel.currency or source.currency or next(iter(marks), None)
 
     def _factors(self, part: Rows, role: str, column: str, source: Source) -> Floats | float:
         """What brings money into the panel's currency. Without rates, spend must all be in one."""

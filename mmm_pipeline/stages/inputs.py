@@ -31,4 +31,6 @@ def panel(version: Version) -> Output:
         "weeks": tables["panel"]["week"].nunique(),
         "findings": " ".join(findings["message"][:10]),
     }
+    if len(currencies := tables["reconciliation"].query("role == 'spend'")["currency"].dropna()):
+        facts["currency"] = currencies.mode()[0]
     return Output(tables, facts)
