@@ -1,4 +1,5 @@
 import os
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import settings
 
 from mmm_pipeline.model import fit
 from mmm_pipeline.simulate import world
-from mmm_pipeline.store import Project
+from mmm_pipeline.stages import report_inputs
+from mmm_pipeline.store import Project, Publisher
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -45,3 +47,18 @@ def demo(tmp_path_factory):
     root = tmp_path_factory.mktemp("demo")
     mmm(None, "init", root, "--demo")
     return Project(root), refreshed(Project(root))
+
+
+@pytest.fixture(scope="session")
+def stored_project(tmp_path_factory):
+    """A geo model that was stored in format 1, and so costs no fit. Tests must not change it."""
+    root = tmp_path_factory.mktemp("stored")
+    with tarfile.open(Path(__file__).with_name("stored") / "format_1.tar.xz") as file:
+        file.extractall(root, filter="data")
+    return Project(root)
+
+
+@pytest.fixture(scope="session")
+def stored_inputs(stored_project):
+    """What that model's report is made from."""
+    return report_inputs(Publisher(stored_project, "main").live)

@@ -1,20 +1,30 @@
 """The report and the Dagster UI in Chromium."""
 
+import re
 import shutil
+from importlib import resources
 
+import numpy as np
+import pandas as pd
 import pytest
-from helpers import refreshed, table_project, write_project
+from helpers import write_project
 from playwright.sync_api import expect, sync_playwright
+from report_helpers import renamed
 from services import TOOLS, eventually, free_port, listening, running
 
 from mmm_pipeline import planning
 from mmm_pipeline.model import load_fit
-from mmm_pipeline.simulate import lead_account, world
+from mmm_pipeline.report import chart, report_html
+from mmm_pipeline.report.tables import FORMATS
+from mmm_pipeline.simulate import lead_account
 from mmm_pipeline.spec.planning import Scenario
 from mmm_pipeline.store import Publisher
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 expect.set_options(timeout=60_000)
+POINTS_ON_MARKS = """(plot) => [...plot.querySelectorAll("[clip-path] :is(circle, rect, path)")]
+    .map((mark) => mark.getBoundingClientRect()).filter((box) => box.width).reverse().slice(0, 12)
+    .map((box) => [box.x + box.width / 2, box.y + box.height / 2])"""
 
 
 @pytest.fixture
@@ -30,9 +40,26 @@ def page():
         browser.close()
 
 
+def visit(page, file):
+    """Open a report from disk, and wait until its charts are drawn."""
+    page.goto(file.as_uri())
+    page.wait_for_selector("body[data-ready]")
+
+
+def saved(inputs, folder):
+    (folder / "report.html").write_text(report_html(inputs), "utf-8")
+    return folder / "report.html"
+
+
+def download(page, exhibit):
+    with page.expect_download() as started:
+        page.locator(f"#{exhibit} [data-csv]").click()
+    return pd.read_csv(started.value.path())
+
+
 def test_the_sliders_give_the_exact_answer(page, demo):
     version = demo[1]
-    page.goto(version.report_file.as_uri())
+    visit(page, version.report_file)
     for factors, tolerance in (({"tv": 1.2, "search": 0}, 1e-4), ({"tv": 1.25, "search": 1}, 0.01)):
         for name, factor in factors.items():
             page.locator("#sliders label", has_text=name).locator("input").fill(str(factor))
@@ -41,7 +68,7 @@ def test_the_sliders_give_the_exact_answer(page, demo):
             "scenarios"
         ].iloc[0]
         shown = [
-            float(page.get_attribute("#what-if", f"data-{part}"))
+            float(page.get_attribute("#what-if-result", f"data-{part}"))
             for part in ("mean", "low", "high")
         ]
         assert shown == pytest.approx(
@@ -49,23 +76,78 @@ def test_the_sliders_give_the_exact_answer(page, demo):
         )
 
 
-def test_the_report_fits_a_phone_works_offline_and_keeps_markup_as_text(page, tmp_path):
-    name = '</script><img src=x onerror="window.hit=1"> $a_$'
-    frame = (
-        world(3, weeks=104, channels=2, noise=0.015)
-        .frame()
-        .rename(columns={"spend_tv": f"spend_{name}"})
-    )
-    version, requests, errors = refreshed(table_project(tmp_path, frame, description=name)), [], []
+def test_sliders_reset_and_agree_with_their_labels_after_going_back(page, stored_inputs, tmp_path):
+    visit(page, saved(stored_inputs, tmp_path))
+    slider, label = (page.locator(f"#sliders {tag}").first for tag in ("input", "output"))
+    slider.fill("0.5")
+    expect(label).to_have_text("-50%")
+    page.get_by_role("button", name="Reset").click()
+    expect(label).to_have_text("as it was")
+    slider.fill("0.5")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("body[data-ready]")
+    assert (slider.input_value(), label.inner_text()) in {("1", "as it was"), ("0.5", "-50%")}
+
+
+def test_every_chart_shows_values_on_hover_and_gives_its_csv(page, stored_inputs, tmp_path):
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    visit(page, saved(stored_inputs, tmp_path))
+    names = page.eval_on_selector_all(".plot", "(boxes) => boxes.map((box) => box.dataset.chart)")
+    assert len(names) >= 10
+    for name in names:
+        plot = page.locator(f"#chart-{name} .plot")
+        plot.scroll_into_view_if_needed()
+        resting = plot.inner_text()
+        for x, y in plot.evaluate(POINTS_ON_MARKS):
+            page.mouse.move(x, y, steps=2)
+            if plot.inner_text() != resting:
+                break
+        assert re.search(r"\d", plot.inner_text().removeprefix(resting)), name
+    for name in ("roi", "fitted"):
+        numbers = chart(name, stored_inputs).data.select_dtypes("float").reset_index(drop=True)
+        read = download(page, f"chart-{name}")[numbers.columns]
+        pd.testing.assert_frame_equal(read, numbers, check_exact=True, check_dtype=False)
+    assert not errors
+
+
+def test_the_page_writes_numbers_as_python_does(page):
+    script = (resources.files("mmm_pipeline.report") / "templates/formats.js").read_text("utf-8")
+    rng = np.random.default_rng(0)
+    values = [
+        0,
+        4.88e-17,
+        999.7,
+        -0.002,
+        0.09996,
+        *rng.normal(size=300) * 10 ** rng.uniform(-4, 13, 300),
+    ]
+    for style in ("number", "change", "percent", "percent_change"):
+        shown = page.evaluate(
+            f"(values) => {{ {script}; return values.map((v) => STYLES.{style}(v)); }}", values
+        )
+        assert shown == list(map(FORMATS[style], values))
+
+
+def test_the_report_fits_a_phone_works_offline_and_keeps_markup_as_text(
+    page, stored_inputs, tmp_path
+):
+    name = '=</script><img src=x onerror="window.hit=1"><a href="x">a</a> $a_$'
+    geo = stored_inputs["roi_by_geo"]["geo"].iloc[0]
+    inputs, requests, errors = renamed(stored_inputs, {"tv": name, geo: f"{name}!"}), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
-    page.set_viewport_size({"width": 375, "height": 740})
-    page.goto(version.report_file.as_uri())
+    page.set_viewport_size({"width": 360, "height": 740})
+    visit(page, saved(inputs, tmp_path))
+    page.select_option("[name=geo]", f"{name}!")
     assert page.evaluate("window.hit") is None and not errors
-    assert all(url.startswith(("file:", "data:")) for url in requests)
-    assert page.locator("#sliders span").first.inner_text() == name
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    assert all(url.startswith(("file:", "blob:")) for url in requests)
+    assert name in page.locator("#sliders span").all_inner_texts()
+    assert name in page.locator("#table-period_returns td").all_inner_texts()
+    assert page.locator("img, .plot a").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert f"'{name}" in set(download(page, "table-roi")["channel"])
 
 
 def launch(page, address, job, config):

@@ -11,7 +11,15 @@ from mmm_pipeline.store import identity
 
 # They draw, lock, load or lay out. The spec's parsers count through the hash of what they parse.
 NO_ARITHMETIC = {
-    *("filelock", "jinja2", "lazy-loader", "matplotlib", "platformdirs", "threadpoolctl"),
+    *(
+        "filelock",
+        "jinja2",
+        "lazy-loader",
+        "lets-plot",
+        "xlsxwriter",
+        "platformdirs",
+        "threadpoolctl",
+    ),
     *("h5netcdf", "h5py", "openpyxl", "pydantic", "pydantic-core", "ruamel.yaml"),
 }
 

@@ -63,7 +63,7 @@ def test_every_demo_template_is_published_with_a_report(demo, model, table):
     assert (
         version.verdict == "pass" and (project.data / f"published/{model}/{table}.parquet").exists()
     )
-    assert "<img" in version.report_file.read_text()
+    assert "data-chart" in version.report_file.read_text()
     if version.has_table("roi"):
         assert "Total" in mmm(project, "forecast", "--model", model).output
         assert "Share of KPI" in mmm(project, "what-if", "all=1.1", "--model", model).output

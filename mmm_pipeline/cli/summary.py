@@ -4,9 +4,13 @@ import textwrap
 
 import click
 
+from mmm_pipeline import report
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.report import wording
-from mmm_pipeline.report.wording import interval, number
+from mmm_pipeline.report.exhibits.checks import graded
+from mmm_pipeline.report.summary import conclusions
+from mmm_pipeline.report.tables import Table
+from mmm_pipeline.report.wording import VERDICTS, day, interval, number
+from mmm_pipeline.stages.reporting import report_inputs
 from mmm_pipeline.store import Publisher, Version
 
 from .common import print_table
@@ -21,33 +25,43 @@ def say(text: str, indent: str = "") -> None:
     )
 
 
+def print_exhibit(table: Table) -> None:
+    """One of the report's tables, with each range in a column of its own."""
+    rows = table.rows.to_dict("records")
+    columns = []
+    for column in table.columns:
+        columns.append([column.heading, *map(column.text, rows)])
+        if column.bounds:
+            columns.append([f"{column.level:.0%} range", *map(column.range_text, rows)])
+    header, *lines = map(list, zip(*columns, strict=True))
+    print_table(header, lines, sum(column.style == "text" for column in table.columns))
+    say(table.note)
+
+
 def print_summary(version: Version, publisher: Publisher) -> None:
-    stages = version.manifest.stages
+    stages, inputs = version.manifest.stages, report_inputs(version)
     if "panel" in stages:
-        weeks, findings = version.table("panel")["week"], version.table("data_checks")["message"]
-        click.echo(f"\nThe panel has {weeks.nunique()} whole weeks, from {weeks.min():%Y-%m-%d}.")
+        findings = inputs["data_checks"]["message"]
+        click.echo(f"\nThe panel has {len(inputs.weeks)} whole weeks, from {day(inputs.weeks[0])}.")
         for message in findings[:MAX_FINDINGS]:
             say(message, "  - ")
         if len(findings) > MAX_FINDINGS:
             say(f"{len(findings) - MAX_FINDINGS} more are in the table data_checks.", "  - ")
-    if version.has_table("priors"):
-        _print_issues(version)
-    if version.has_table("roi"):
-        _print_roi(version)
-    if version.has_table("impact"):
-        click.echo()
-        say(wording.effect_statement(version))
-    if verdict := version.verdict:
-        click.secho(f"Verdict: {verdict}. {wording.VERDICTS[verdict]}", bold=True)
-        for check in version.read_json("scorecard")["checks"]:
-            if check["status"] in ("review", "fail"):
-                told = f"{check['message']} {check['detail']} {check['action']}"
-                say(
-                    f"{check['check']} = {number(check['value'])}. {told}", f"  {check['status']}: "
-                )
-    if version.has_table("budget_plan") and "lift_design" in stages and verdict != "fail":
-        say(wording.budget_advice(version), "Move:    ")
-        say(wording.test_advice(version), "Test:    ")
+    for issue in inputs.prior_issues:
+        say(issue, "  - ")
+    if roi := report.table("roi", inputs):
+        print_exhibit(roi)
+        _print_shortfalls(version)
+    if inputs.verdict:
+        click.secho(f"\nVerdict: {inputs.verdict}. {VERDICTS[inputs.verdict]}", bold=True)
+        for check in graded(inputs).query("concern").itertuples():
+            told = f"{check.message} {check.detail} {check.action}"
+            say(f"{check.check} = {number(check.value)}. {told}", f"  {check.status}: ")
+    if inputs.verdict or inputs.has("impact"):
+        for title, sentences in conclusions(inputs):
+            click.secho(f"\n{title}", bold=True)
+            for sentence in sentences:
+                say(sentence, "  ")
     click.echo(f"\nOutputs: {version.path}")
     if "report" in stages:
         click.echo(f"Report:  {version.report_file}")
@@ -58,31 +72,12 @@ def print_summary(version: Version, publisher: Publisher) -> None:
         click.echo(f"Not published: {live}. See `mmm publish --help`.")
 
 
-def _print_roi(version: Version) -> None:
-    table = version.table("roi").sort_values("roi_mean", ascending=False)
-    columns = {"Spend": "spend", "Contribution": "contribution", "ROI": "roi_mean"}
-    later = {"Marginal": "marginal_roi_mean", "Cost per unit": "cost_per_outcome_median"}
-    later |= {"ROI in money": "value_roi_mean"} if table["value_roi_mean"].notna().any() else {}
-    rows = [
-        [
-            row["channel"],
-            *(number(row[c]) for c in columns.values()),
-            interval(row, "roi"),
-            *(number(row[c]) for c in later.values()),
-        ]
-        for row in table.to_dict("records")
-    ]
-    print_table(["Channel", *columns, "90% range", *later], rows)
+def _print_shortfalls(version: Version) -> None:
     if problem := version.manifest.stages["posterior"].facts["problem"]:
         say(f"Sampling fell short. {problem}")
     if version.has_table("lift_tests"):
         for test in version.table("lift_tests").query("status == 'skipped'").itertuples():
             say(f"Lift test {test.id} was skipped. {test.reason}")
-
-
-def _print_issues(version: Version) -> None:
-    for issue in version.read_json("priors")["issues"]:
-        say(issue["message"], "  - ")
 
 
 def print_priors(version: Version) -> None:
@@ -115,5 +110,6 @@ def print_priors(version: Version) -> None:
         f"Weekly KPI: the priors allow {interval(fan.mean(numeric_only=True), 'kpi')}, and the data "
         f"averages {number(fan['observed'].mean())}. {inside:.0%} of its weeks lie inside the fan."
     )
-    _print_issues(version)
+    for issue in record["issues"]:
+        say(issue["message"], "  - ")
     click.echo(f"Figure: {version.figure_file('prior_fan')}")

@@ -1,4 +1,4 @@
-"""Figures and the HTML page."""
+"""The charts, the HTML page and the workbook, all made from a spec and its tables."""
 
 import lazy_loader
 

@@ -1,95 +1,101 @@
-"""Numbers and conclusions in words, for the report and the command line alike."""
+"""Numbers, dates and codes as people write them, for the report and the command line alike."""
 
 import math
-from typing import TYPE_CHECKING, Any
+import re
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
 
-if TYPE_CHECKING:
-    from mmm_pipeline.store import Version
-
-WORTH_MOVING = 0.67
+MISSING = "–"
 VERDICTS = {
     "pass": "It passed every check.",
     "review": "Usable, but read the points to review first.",
     "fail": "Do not act on these numbers.",
 }
+MOST_DECIMALS = 9
+"""Anything smaller is the rounding error of a sum, and is shown as 0."""
+PLAIN_WORDS = {
+    "tbr": "time-based regression",
+    "structural": "structural time series",
+    "sarima": "seasonal ARIMA",
+    "before_after": "before against after",
+    "seasonal_naive": "as a year before",
+    "carry_last": "as in the last week",
+    "zero": "set to zero",
+}
+
+
+def magnitude(size: float) -> tuple[float, str]:
+    """The unit in which an amount of this size is written, and its suffix."""
+    units = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+    return next((unit for unit in units if size >= unit[0]), (1, ""))
 
 
 def number(value: Any, signed: bool = False) -> str:
-    """Three significant digits, with k, M or B for large amounts."""
+    """Three significant digits, with k, M, B or T for large amounts and never an exponent."""
     if value is None or not math.isfinite(value):
-        return "–"
-    value = round(value, 6)
-    size = abs(float(f"{value:.3g}"))
-    unit, suffix = next(
-        pair
-        for pair in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (1, ""))
-        if size >= pair[0] or pair[0] == 1
-    )
-    digits = min(max(2 - math.floor(math.log10(size / unit)), 0), 6) if size else 0
+        return MISSING
+    size = abs(float(f"{round(value, MOST_DECIMALS):.3g}"))
+    unit, suffix = magnitude(size)
+    digits = min(max(2 - math.floor(math.log10(size / unit)), 0), MOST_DECIMALS) if size else 0
     return f"{value / unit:{'+' if signed and size else ''}z,.{digits}f}{suffix}"
 
 
+def trimmed(value: Any) -> str:
+    """As `number`, without zeros at the end of the decimals: for counts and thresholds."""
+    return re.sub(r"(\.\d*?[1-9])0+(?!\d)|\.0+(?!\d)", r"\1", number(value))
+
+
+def percent(share: Any, signed: bool = False) -> str:
+    """A fraction in percent, with one decimal below 10%."""
+    if share is None or not math.isfinite(share):
+        return MISSING
+    if not round(share, 3):
+        return "0%"
+    return f"{share:{'+' if signed else ''},.{int(abs(round(share, 3)) < 0.1)}%}"
+
+
+def chance(probability: float) -> str:
+    """A probability that never claims certainty."""
+    if probability > 0.99 or probability < 0.01:
+        return "over 99%" if probability > 0.5 else "under 1%"
+    return f"{probability:.0%}"
+
+
 def interval(row: Any, name: str, signed: bool = False) -> str:
+    """The 90% range that a table's row holds in the columns `name`_q05 and `name`_q95."""
     return f"{number(row[f'{name}_q05'], signed)} to {number(row[f'{name}_q95'], signed)}"
 
 
-def budget_advice(version: "Version") -> str:
-    plan, summary = version.table("budget_plan"), version.table("budget_summary").iloc[0]
-    spend = plan.groupby("channel")[["spend_today", "spend_planned"]].sum()
-    change = spend["spend_planned"] - spend["spend_today"]
-    change = change[change.abs() > 0.02 * spend["spend_today"]].sort_values(
-        key=abs, ascending=False
-    )
-    same_total = math.isclose(summary["spend_planned"], summary["spend_today"], rel_tol=1e-6)
-    if (plan["change_pct"].abs() <= 2).all():
-        return "Keep today's plan: no move within the bounds is expected to do better."
-    if same_total and summary["chance_of_gain"] < WORTH_MOVING:
-        chance = summary["chance_of_gain"]
-        return f"Keep today's plan: the best move has only a {chance:.0%} chance of doing better."
-    moves = [f"{name} {number(amount, signed=True)}" for name, amount in change.head(6).items()]
-    moves += [f"{len(change) - 6} smaller moves"] * (len(change) > 6)
-    return (
-        f"{', '.join(moves) or 'Move money between geos'} over {summary['weeks']} weeks. The KPI "
-        f"changes by {number(summary['gain_mean'], True)} ({interval(summary, 'gain', True)}), and "
-        f"the chance of a gain is {min(summary['chance_of_gain'], 0.99):.0%}."
-    )
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
 
 
-def test_advice(version: "Version") -> str:
-    if not version.has_table("next_tests"):
-        return version.manifest.stages["lift_design"].skipped or ""
-    best = version.table("next_tests").iloc[0]
-    if not best["pays"]:
-        return "No test pays: none would improve the budget plan by more than it costs."
-    geos = best["geos"].split("|") if isinstance(best["geos"], str) else []
-    names = ", ".join(geos[:8]) + (f" and {len(geos) - 8} more" if len(geos) > 8 else "")
-    return (
-        f"{best['test'][0].upper()}{best['test'][1:]}{f' ({names})' if geos else ''}, a change in spend of "
-        f"{number(best['spend_delta'], True)}. It should narrow that ROI by {best['reduction_pct']:.0f}%, "
-        f"and is worth about {number(best['net_value'])} of the KPI after its cost."
-    )
+def days(first: date, last: date) -> str:
+    return f"{day(first)} to {day(last)}"
 
 
-def effect_statement(version: "Version") -> str:
-    """The main result of a geo_lift or campaign_impact version."""
-    effects = version.table("impact")
-    main = effects[effects["method"] == effects["method"].iloc[0]].set_index("quantity")
-    row = main.loc["mean" if "mean" in main.index else "total"]
-    unit = "day" if version.table("impact_series")["date"].diff().iloc[1].days == 1 else "week"
-    how = "on average" if row.name == "mean" else "in total"
-    length = f"{row['periods']} {unit}{'s' if row['periods'] > 1 else ''}"
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
-    def ends(row: Any) -> str:
-        return f"{number(row['low'], True)} to {number(row['high'], True)}"
 
-    sentences = [
-        f"The effect is {number(row['estimate'], True)} {how} "
-        f"({main.loc['percent', 'estimate']:+.1f}%) over {length}, "
-        f"with a {row['level']:.0%} range of {ends(row)}."
-    ]
-    if "iroas" in main.index:
-        iroas = main.loc["iroas"]
-        sentences.append(f"That is {number(iroas['estimate'])} per unit of spend ({ends(iroas)}).")
-    if row["low"] <= 0 <= row["high"]:
-        sentences.append("The range holds zero, so there may be no effect.")
-    return " ".join(sentences)
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Such as "a, b and c". Beyond `most` names, the rest are counted."""
+    shown = list(names)
+    if len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def plain(code: str) -> str:
+    """One of the tables' own codes in words. Users' names never pass through here."""
+    return PLAIN_WORDS.get(code, code.replace("_", " "))
+
+
+def without_exponents(message: str) -> str:
+    """A check's message with figures such as 1.2e+04 written as `number` writes them."""
+    return re.sub(r"(?<=\s)-?\d(\.\d+)?e[-+]\d\d\b", lambda hit: number(float(hit[0])), message)

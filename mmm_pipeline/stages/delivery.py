@@ -2,16 +2,18 @@
 
 from mmm_pipeline import report as reports
 from mmm_pipeline.store import Project, Publisher, Version
+from mmm_pipeline.store.atomic import write_text
 
 from .declaration import Output, stage
 from .planning import budget_plan, forecast, lift_design, response_grid, scenarios
+from .reporting import report_inputs
 from .review import scorecard
 
 
 @stage("delivery", deps=[scorecard, response_grid, scenarios, forecast, budget_plan, lift_design])
 def report(version: Version) -> Output:
     """One self-contained HTML page for decision makers."""
-    reports.write_report(version)
+    write_text(version.report_file, reports.report_html(report_inputs(version)))
     return Output(facts={"file": version.report_file.name})
 
 

@@ -21,11 +21,9 @@ def impact(version: Version) -> Output:
     version.write_json("impact_measures", readout.measured())
     if readout.lift_entry:
         version.write_lift_entry(readout.lift_entry)
-    figures = {"impact_series": "counterfactual", "impact_placebos": "placebos"}
-    figures |= {"impact_weights": "weights", "impact_windows": "windows"}
-    drawn = [figure for table, figure in figures.items() if len(readout.tables.get(table, ()))]
+    figures = ["counterfactual", "cumulative_effect", "placebos", "weights", "windows"]
     effect = readout.tables["impact"].query("quantity == 'percent'").iloc[0]
-    return Output(readout.tables, {"effect_pct": float(effect["estimate"])}, drawn)
+    return Output(readout.tables, {"effect_pct": float(effect["estimate"])}, figures)
 
 
 @stage("experiments", deps=[panel], templates=MIX)

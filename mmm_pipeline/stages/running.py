@@ -3,7 +3,6 @@
 import logging
 import time
 
-from mmm_pipeline import report
 from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.runtime import one_thread, use_writable_caches
 from mmm_pipeline.store import DamagedFile, Project, StageRecord, Version, code_hash
@@ -12,6 +11,7 @@ from mmm_pipeline.store.damage import file_hash, warn
 
 from .declaration import Stage
 from .graph import stages_up_to
+from .reporting import save_figures
 
 progress = logging.getLogger("mmm_pipeline.progress")
 
@@ -68,13 +68,12 @@ def _compute(stage: Stage, version: Version) -> StageRecord:
             return StageRecord(seconds=0, skipped=f"It could not run: {error.what}")
         for table, frame in output.tables.items():
             version.tables.write(table, frame)
-        for figure in output.figures:
-            report.save_figure(version, figure)
+        figures = save_figures(version, output.figures)
     own = [path for path in written if path.is_relative_to(version.path) and path.is_file()]
     return StageRecord(
         seconds=round(time.perf_counter() - start, 3),
         tables=list(output.tables),
-        figures=list(output.figures),
+        figures=figures,
         facts=dict(output.facts),
         checksums={path.relative_to(version.path).as_posix(): file_hash(path) for path in own},
     )

@@ -1,0 +1,159 @@
+"""A mix model's conclusions in sentences, for the page, the workbook and the command line."""
+
+import math
+
+from .inputs import ReportInputs, span_of
+from .wording import capital, chance, interval, listed, number, percent, plain
+
+WORTH_MOVING = 0.67
+"""The least chance of a gain at which moving the same budget is advised."""
+SMALL_MOVE = 0.02
+MOST_MOVES = 3
+
+
+def headline(inputs: ReportInputs) -> str:
+    """What paid media returned, and which channels stand out."""
+    units, roi = inputs.units, inputs.units.roi_in_money(inputs["roi"])
+    spend, caused = roi["spend"].sum(), roi["contribution"].sum()
+    told = (
+        f"Paid media cost {units.money(spend)} and caused about {units.of_kpi(caused)} of "
+        f"{units.the_kpi}, or {percent(roi['contribution_share'].sum())} of the total. "
+        f"That is an ROI of {number(caused * (units.value or 1) / spend)}"
+    )
+    if inputs.has("media_totals"):
+        whole = units.roi_in_money(inputs["media_totals"]).query("grain == 'window'").iloc[0]
+        told += f" (90% range {interval(whole, 'roi')})"
+    told += "."
+    if units.break_even:
+        goal = "made a profit" if units.margin else "returned more than was spent"
+        sure = roi.loc[roi["roi_q05"] > units.break_even, "channel"]
+        short = roi.loc[roi["roi_q95"] < units.break_even, "channel"]
+        unsure = roi.loc[~roi["channel"].isin([*sure, *short]), "channel"]
+        if len(sure) == len(roi):
+            return f"{told} Every channel very likely {goal}."
+        told += f" Very likely, {listed(sure)} {goal}." if len(sure) else ""
+        loss = "made a loss" if units.margin else "returned less than was spent"
+        told += f" Very likely, {listed(short)} {loss}." if len(short) else ""
+        told += f" The data cannot tell whether {listed(unsure)} {goal}." if len(unsure) else ""
+    return told
+
+
+def mediation_result(inputs: ReportInputs) -> list[str]:
+    """How much of media's effect runs through the intermediate measures."""
+    if not inputs.has("mediation"):
+        return []
+    rows = inputs.units.roi_in_money(inputs["mediation"])
+    measures = listed(rows["mediator"].dropna().unique())
+    total, indirect = (
+        rows[rows["effect"] == e].set_index("channel") for e in ("total", "indirect")
+    )
+    share = indirect["contribution_mean"].sum() / total["contribution_mean"].sum()
+    channel = (indirect["roi_mean"] / total["roi_mean"]).idxmax()
+    return [
+        f"About {percent(share)} of media's effect on {inputs.units.the_kpi} works through "
+        f"{measures}, and the rest is direct. That path matters most for {channel}, where it "
+        f"carries {number(indirect.loc[channel, 'roi_mean'])} (90% range "
+        f"{interval(indirect.loc[channel], 'roi')}) of an ROI of {number(total.loc[channel, 'roi_mean'])}."
+    ]
+
+
+def outcome_results(inputs: ReportInputs) -> list[str]:
+    """For each of several results, what media caused and which channel did best."""
+    if not inputs.has("roi_by_outcome", "contributions"):
+        return []
+    totals, told = inputs["contributions"].groupby("outcome")["contribution"].sum(), []
+    for outcome, rows in inputs.units.roi_in_money(inputs["roi_by_outcome"]).groupby("outcome"):
+        caused, best = rows["contribution"].sum(), rows.loc[rows["roi_mean"].idxmax()]
+        told.append(
+            f"Paid media caused {inputs.units.of_kpi(caused)} of {outcome}, or "
+            f"{percent(caused / totals[outcome])}. Its highest ROI is from {best['channel']}: "
+            f"{number(best['roi_mean'])} (90% range {interval(best, 'roi')})."
+        )
+    return told
+
+
+def plan_weeks(inputs: ReportInputs) -> str:
+    return span_of(inputs.weeks[-inputs["budget_summary"]["weeks"].iloc[0] :])
+
+
+def _reason_to_stay(inputs: ReportInputs) -> str | None:
+    summary = inputs["budget_summary"].iloc[0]
+    if (inputs["budget_plan"]["change_pct"].abs() <= 100 * SMALL_MOVE).all():
+        return "no move within the bounds is expected to do better"
+    same_total = math.isclose(summary["spend_planned"], summary["spend_today"], rel_tol=1e-6)
+    if same_total and summary["chance_of_gain"] < WORTH_MOVING:
+        return (
+            f"the best move has only a {chance(summary['chance_of_gain'])} chance of doing better"
+        )
+    return None
+
+
+def plan_is_advised(inputs: ReportInputs) -> bool:
+    """Whether the budget plan may be shown as advice."""
+    planned = inputs.has("budget_plan", "budget_summary")
+    return planned and inputs.verdict != "fail" and not _reason_to_stay(inputs)
+
+
+def budget_advice(inputs: ReportInputs) -> str:
+    if not inputs.has("budget_plan", "budget_summary"):
+        return inputs.skipped.get("budget_plan", "")
+    if reason := _reason_to_stay(inputs):
+        return f"Keep today's plan: {reason}."
+    units, summary = inputs.units, inputs["budget_summary"].iloc[0]
+    spend = inputs["budget_plan"].groupby("channel")[["spend_today", "spend_planned"]].sum()
+    change = spend["spend_planned"] - spend["spend_today"]
+    change = change[change.abs() > SMALL_MOVE * spend["spend_today"]]
+    sides = {"more": change[change > 0], "less": -change[change < 0]}
+    moves = [
+        f"{side} on "
+        + listed(
+            (f"{name} ({units.money(change[name], True)})" for name in amounts.nlargest(99).index),
+            MOST_MOVES,
+        )
+        for side, amounts in sides.items()
+        if len(amounts)
+    ]
+    before, after = (units.money(summary[total]) for total in ("spend_today", "spend_planned"))
+    total = f"stays at {before}" if before == after else f"goes from {before} to {after}"
+    return (
+        (f"Spend {', and '.join(moves)}." if moves else "Move money between regions.")
+        + f" Against {plan_weeks(inputs)}, total spend {total}, and {units.the_kpi} should change by "
+        f"{units.of_kpi(summary['gain_mean'], True)} (90% range {interval(summary, 'gain', True)}). "
+        f"The chance of a gain is {chance(summary['chance_of_gain'])}."
+    )
+
+
+def test_advice(inputs: ReportInputs) -> str:
+    if not inputs.has("next_tests"):
+        return inputs.skipped.get("lift_design", "")
+    units, best = inputs.units, inputs["next_tests"].iloc[0]
+    if not best["pays"]:
+        return "No test pays: none would improve the budget plan by more than it costs."
+    where = f" ({listed(best['geos'].split('|'))})" if isinstance(best["geos"], str) else ""
+    worth = (
+        units.money(best["net_value"] * units.value)
+        if units.value
+        else f"{number(best['net_value'])} of {units.the_kpi}"
+    )
+    return (
+        f"{capital(best['test'])}{where}, which changes spend by "
+        f"{units.money(best['spend_delta'], True)}. It should narrow the range of that ROI by "
+        f"{best['reduction_pct']:.0f}%, and is worth about {worth} after its cost."
+    )
+
+
+def forecast_result(inputs: ReportInputs) -> str:
+    rows, units = inputs["forecast"], inputs.units
+    last = rows.iloc[-1]
+    told = (
+        f"Over {span_of(rows['week'])}, {units.the_kpi} should come to "
+        f"{units.of_kpi(last['cumulative_mean'])} (90% range {interval(last, 'cumulative')})."
+    )
+    if inputs.has("forecast_inputs"):
+        filled = inputs["forecast_inputs"].groupby("filled_by", sort=False)["variable"].unique()
+        ways = [
+            f"{listed(names, 4)}: {plain(way)}"
+            for way, names in filled.drop("calendar", errors="ignore").items()
+        ]
+        told += f" It assumes {'; '.join(ways)}." if ways else ""
+    return told

@@ -1,0 +1,184 @@
+"""The quarterly review: results for the period and the region that the reader chooses."""
+
+import pandas as pd
+
+from mmm_pipeline.panel.roles import NATIONAL
+from mmm_pipeline.report import marks
+from mmm_pipeline.report.inputs import ReportInputs
+from mmm_pipeline.report.tables import Column, Table, estimate, text
+from mmm_pipeline.report.wording import day, days
+
+from .registry import CHARTS, TABLES, Chart, ranged, stacked
+from .returns import MOST_PANELS, break_even_note, by_roi
+
+ALL_WEEKS, ALL_CHANNELS, TOTAL = "All weeks", "All paid media", "Total change"
+CHOSEN_BY = ("period", "geo")
+GRAINS = ("quarter", "year", "month")
+
+
+def periods(inputs: ReportInputs) -> dict[str, list[dict[str, str]]]:
+    """By grain, each period's `name` and `dates`, latest first. A part-covered one says so."""
+    if not inputs.has("roi_by_period"):
+        return {}
+    rows = inputs["roi_by_period"].drop_duplicates("period")
+    rows = rows.sort_values("period_start", ascending=False)
+    return {
+        grain: [
+            {
+                "name": row.period,
+                "dates": days(row.first_day, row.last_day),
+                "part": "" if row.complete else " (part)",
+            }
+            for row in rows[rows["grain"] == grain].itertuples()
+        ]
+        for grain in GRAINS
+    }
+
+
+def regions(inputs: ReportInputs) -> list[str]:
+    return sorted(inputs["roi_by_geo"]["geo"].unique()) if inputs.has("roi_by_geo") else []
+
+
+def opening_choice(inputs: ReportInputs) -> dict[str, str]:
+    """The latest whole quarter, for all regions."""
+    whole = (q["name"] for q in periods(inputs).get("quarter", []) if not q["part"])
+    return {"period": next(whole, ALL_WEEKS), "geo": NATIONAL}
+
+
+def _with_geos(inputs: ReportInputs, national: str, by_geo: str) -> list[pd.DataFrame]:
+    found = [inputs[name] for name in (national, by_geo) if inputs.has(name)]
+    return [rows if "geo" in rows else rows.assign(geo=NATIONAL) for rows in found]
+
+
+def _returns(inputs: ReportInputs) -> pd.DataFrame:
+    """A row for each period, region and channel, and for all channels together."""
+    window = [
+        rows.assign(grain="window", period=ALL_WEEKS, earned=rows["contribution"])
+        for rows in _with_geos(inputs, "roi", "roi_by_geo")
+    ]
+    rows = stacked(*window, *_with_geos(inputs, "roi_by_period", "roi_by_period_and_geo"))
+    order = {name: place for place, name in enumerate(by_roi(inputs)["channel"])}
+    rows = rows.sort_values("channel", key=lambda names: names.map(order), kind="stable")
+    if inputs.has("media_totals"):
+        totals = inputs["media_totals"].assign(channel=ALL_CHANNELS)
+        rows = stacked(rows, totals.assign(period=totals["period"].fillna(ALL_WEEKS)))
+    fields = [
+        *CHOSEN_BY,
+        "channel",
+        "spend",
+        "contribution",
+        "contribution_q05",
+        "contribution_q95",
+    ]
+    fields += ["grain", "earned", "roi_mean", "roi_q05", "roi_q95"]
+    return inputs.units.roi_in_money(rows.reindex(columns=fields))
+
+
+def _can_choose(inputs: ReportInputs) -> bool:
+    return inputs.has("roi_by_period") or inputs.has("roi_by_geo")
+
+
+@TABLES.of("roi")
+def period_returns(inputs: ReportInputs) -> Table | None:
+    if not _can_choose(inputs):
+        return None
+    units = inputs.units
+    columns = [
+        text("Channel", "channel"),
+        Column(units.spend_axis, "spend"),
+        estimate("Caused in the period", "contribution", middle="contribution"),
+        Column("Earned by its spend", "earned"),
+        estimate("ROI", "roi"),
+    ]
+    note = (
+        f'Amounts are of {units.the_kpi}. Media keeps working for some weeks, so "caused" includes '
+        'the effect of earlier spend, and "earned" includes later effects of this spend, up to '
+        f"{day(inputs.weeks[-1] + pd.Timedelta(days=6))}. ROI is {units.roi_basis}, from what was "
+        "earned, so the latest periods still have some to come."
+    )
+    return Table("Return by period", note, _returns(inputs), columns, CHOSEN_BY)
+
+
+@CHARTS.of("roi")
+def period_roi(inputs: ReportInputs) -> Chart | None:
+    def draw(rows: pd.DataFrame) -> marks.Plot:
+        rows = ranged(rows, "roi", name=rows["channel"], series="ROI")
+        return marks.intervals(rows, inputs.units.roi_axis, inputs.units.break_even)
+
+    if not _can_choose(inputs):
+        return None
+    data = _returns(inputs)[[*CHOSEN_BY, "channel", "roi_mean", "roi_q05", "roi_q95"]]
+    note = f"With 90% ranges.{break_even_note(inputs)}"
+    return Chart("ROI in the period", note, data, draw, opening_choice(inputs))
+
+
+@CHARTS.of("roi_by_period")
+def roi_by_quarter(inputs: ReportInputs) -> Chart:
+    def draw(rows: pd.DataFrame) -> marks.Plot:
+        largest = inputs["roi"].nlargest(MOST_PANELS, "spend")["channel"]
+        rows = rows[rows["channel"].isin(largest)].dropna(subset="roi_mean")
+        rows = ranged(rows, "roi", x=rows["period_start"], panel=rows["channel"], series="ROI")
+        return marks.lines(
+            rows.assign(dot=True), "Start of the quarter", inputs.units.roi_axis, y_rule=0
+        )
+
+    rows = stacked(*_with_geos(inputs, "roi_by_period", "roi_by_period_and_geo"))
+    rows = inputs.units.roi_in_money(rows[rows["grain"] == "quarter"])
+    data = rows[["geo", "period_start", "channel", "spend", "roi_mean", "roi_q05", "roi_q95"]]
+    note = "With 90% bands. ROI moves with how much was spent, and with the season."
+    return Chart("ROI quarter by quarter", note, data, draw, {"geo": NATIONAL})
+
+
+def _changes(inputs: ReportInputs) -> pd.DataFrame:
+    """`due_to` for every region, with each part named, and as a share of the KPI a year before."""
+    rows = stacked(*_with_geos(inputs, "due_to", "due_to_by_geo"))
+    share = rows["change"] / rows["kpi_before"].where(rows["kpi_before"] != 0)
+    part = (rows["component"] + ": " + rows["cause"]).fillna(rows["component"])
+    return rows.assign(share=share, part=part)
+
+
+@TABLES.of("due_to", name="due_to")
+def due_to_table(inputs: ReportInputs) -> Table:
+    rows = _changes(inputs)
+    choices = rows.groupby(["grain", *CHOSEN_BY], sort=False)
+    totals, before = choices[["change", "share"]].sum(min_count=1), choices["kpi_before"].first()
+    rows = stacked(
+        before.reset_index(name="level").assign(part="A year before"),
+        rows[rows["change"] != 0],
+        totals.assign(level=before + totals["change"]).reset_index().assign(part="This period"),
+    )
+    columns = [
+        text("Part", "part"),
+        Column(inputs.units.kpi_axis, "level"),
+        Column("Change", "change", "change"),
+        Column("Against a year before", "share", "percent_change"),
+    ]
+    note = (
+        "The parts are the model's best estimates, and add up to the actual change on the same days "
+        'a year before. "Spend" is the effect of spending more or less, and "effectiveness" that '
+        "of each unit returning more or less."
+    )
+    return Table("Change on a year before", note, rows, columns, CHOSEN_BY)
+
+
+@CHARTS.of("due_to")
+def due_to(inputs: ReportInputs) -> Chart:
+    def draw(rows: pd.DataFrame) -> marks.Plot:
+        keys = list(CHOSEN_BY)
+        media = rows["cause"].notna()
+        rows = rows.assign(name=rows["component"], series=rows["cause"].fillna("other"))
+        totals = rows.groupby(keys, sort=False)["share"].sum().reset_index()
+        rows = stacked(rows[media], rows[~media], totals.assign(name=TOTAL, series="total"))
+        rows["value"] = rows["share"].fillna(0)
+        same_side = rows.groupby([*keys, "name", rows["value"] > 0], sort=False)["value"]
+        rows["start"] = same_side.cumsum() - rows["value"]
+        colours = {"other": marks.GREY, "total": marks.INK}
+        axis = f"Change in {inputs.units.the_kpi}"
+        return marks.bars(rows, axis, colours, side_by_side=False, in_percent=True)
+
+    data = _changes(inputs)[[*CHOSEN_BY, "component", "cause", "change", "share"]]
+    choice = opening_choice(inputs)
+    if choice["period"] not in set(data["period"]):
+        choice["period"] = data["period"].iloc[-1]
+    note = "Each part in percent of the same days a year before."
+    return Chart(f"Why {inputs.units.the_kpi} changed", note, data, draw, choice)

@@ -1,0 +1,315 @@
+"""The four kinds of drawing that every chart is one of, on Lets-Plot.
+
+Each takes a frame with fixed column names. The columns `period` and `geo` pass through to the plot,
+so that the page can pick rows by them.
+"""
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import lets_plot as lp
+import numpy as np
+import pandas as pd
+
+from .wording import day, magnitude
+
+type Plot = Any
+"""A Lets-Plot figure."""
+
+INK, BLUE, ORANGE, GREY, PALE = "#1f2933", "#1f6fb5", "#c8641b", "#8793a0", "#d5dae0"
+PALETTE = (BLUE, ORANGE, "#2f8f6b", "#8a5fb0", "#c0a022", "#c04f6f", "#3aa5b8", "#7a6652")
+WIDTH = 560
+LABEL_WIDTH, LABEL_LINES, TITLE_WIDTH = 16, 3, 34
+"""In characters and lines. They leave room for the marks on a screen 360 pixels wide."""
+THEME = lp.theme_minimal() + lp.theme(
+    text=lp.element_text(color=INK),
+    axis_text=lp.element_text(size=12),
+    axis_title=lp.element_text(size=12),
+    legend_text=lp.element_text(size=12),
+    strip_text=lp.element_text(size=12, hjust=0),
+    legend_title="blank",
+    legend_position="top",
+    legend_key_size=14,
+    plot_margin=[2, 14, 2, 0],
+    legend_justification=[0, 1],
+    panel_grid_minor="blank",
+    axis_tooltip="blank",
+    plot_message="blank",
+    plot_background=lp.element_rect(fill="white", size=0),
+    exponent_format=("e", -15, 15),
+)
+
+
+def literal(name: object) -> str:
+    """Text that Lets-Plot shows as it is. It would make a link of <a ...> and a formula of \\(...\\)."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return re.sub(r"([<\\])", "\\1\N{WORD JOINER}", printable)
+
+
+def labels(names: Iterable[object]) -> dict[Any, str]:
+    """Each name on a few short lines. A very long one loses its middle, and all stay distinct."""
+    found, seen, room = {}, Counter[str](), LABEL_WIDTH * LABEL_LINES
+    for name in dict.fromkeys(names):
+        text = literal(name)
+        if len(text) > room:
+            text = f"{text[: room // 2 - 4]}…{text[4 - room // 2 :]}"
+        text = textwrap.fill(text, LABEL_WIDTH)
+        seen[text] += 1
+        found[name] = text if seen[text] == 1 else f"{text} ({seen[text]})"
+    return found
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """How an axis writes its values: divided by `unit`, and followed by `suffix`."""
+
+    unit: float
+    suffix: str
+
+    @classmethod
+    def of(cls, values: pd.DataFrame | pd.Series, in_percent: bool = False) -> Self:
+        size = np.nanmax(np.abs(values.to_numpy(float)), initial=0)
+        return cls(0.01, "%") if in_percent else cls(*magnitude(size))
+
+    @property
+    def ticks(self) -> str:
+        return f"{{,.6~g}}{self.suffix}"
+
+    def hover(self, *fields: str) -> Any:
+        """A tooltip in which these fields are written to four digits."""
+        tooltip = lp.layer_tooltips().disable_splitting()
+        for name in fields:
+            tooltip = tooltip.format(f"@{name}", f"{{,.4~g}}{self.suffix}")
+        return tooltip
+
+
+def intervals(
+    rows: pd.DataFrame,
+    axis: str,
+    reference: float | None = None,
+    limit: float | None = None,
+    level: float = 0.9,
+) -> Plot:
+    """A dot at `middle` on a line from `low` to `high`, for each `name` and, if given, `series`.
+
+    A dashed line marks the `reference`, and the axis ends at `limit`.
+    """
+    ends = ["low", "middle", "high"]
+    amounts = Amounts.of(rows[["middle"]])
+    plot, series = _by_name(rows, ends, amounts, axis)
+    tooltip = amounts.hover(*ends).title("@name").line("@series|@middle")
+    plot += lp.geom_segment(
+        lp.aes(x="low", xend="high", y="place", yend="place", color="series"),
+        size=2,
+        alpha=0.45,
+        tooltips="none",
+    )
+    plot += lp.geom_point(
+        lp.aes("middle", "place", color="series"),
+        size=4,
+        tooltips=tooltip.line(f"{level:.0%} range|@low to @high")
+        if rows["low"].notna().any()
+        else tooltip,
+    )
+    if reference is not None:
+        plot += _rule(lp.geom_vline, xintercept=reference / amounts.unit, linetype="dashed")
+    plot += lp.coord_cartesian(xlim=(None, limit and limit / amounts.unit))
+    return plot + _colours("color", series)
+
+
+def bars(
+    rows: pd.DataFrame,
+    axis: str,
+    colours: dict[str, str] | None = None,
+    side_by_side: bool = True,
+    in_percent: bool = False,
+) -> Plot:
+    """A bar of length `value` for each `name` and `series`, from `start` if there is one."""
+    start = rows.get("start", 0.0)
+    rows, ends = rows.assign(start=start, end=start + rows["value"]), ["start", "end", "value"]
+    amounts = Amounts.of(rows[ends], in_percent)
+    plot, series = _by_name(rows, ends, amounts, axis, side_by_side)
+    plot += lp.geom_rect(
+        lp.aes(xmin="start", xmax="end", ymin="bottom", ymax="top", fill="series"),
+        size=0,
+        tooltips=amounts.hover("value").title("@name").line("@series|@value"),
+    )
+    return plot + _colours("fill", series, colours)
+
+
+def lines(
+    rows: pd.DataFrame,
+    x_axis: str,
+    y_axis: str,
+    colours: dict[str, str] | None = None,
+    level: float = 0.9,
+    x_rule: Any = None,
+    y_rule: float | None = None,
+    in_percent: bool = False,
+) -> Plot:
+    """A line of `middle` against `x` for each `series`, in a band where it has `low` and `high`.
+
+    Optional columns: `panel` draws small charts side by side, `piece` breaks a series' line,
+    and `dot` marks points. The rules are dashed lines.
+    """
+    ends = ["low", "middle", "high"]
+    rows = rows.assign(**{end: np.nan for end in ends if end not in rows})
+    amounts, series = Amounts.of(rows[ends], in_percent), labels(rows["series"])
+    x, x_scale, at = _horizontal(rows["x"], x_axis)
+    data = _passed(rows).assign(x=x, at=at, series=rows["series"].map(series))
+    data[ends] = rows[ends] / amounts.unit
+    data["piece"] = rows.groupby(["series", *rows.filter(["piece"])], sort=False).ngroup()
+    if "panel" in rows:
+        data["panel"] = rows["panel"].map(labels(rows["panel"]))
+    tooltip = amounts.hover(*ends).title("@at").line("@series|@middle")
+    ranged, plot = rows["low"].notna(), lp.ggplot() + THEME
+    if y_rule is not None:
+        plot += _rule(lp.geom_hline, yintercept=y_rule / amounts.unit, linetype="dashed")
+    if x_rule is not None:
+        at_rule = _horizontal(pd.concat([pd.Series([x_rule]), rows["x"]]), "")[0].iloc[0]
+        plot += _rule(lp.geom_vline, xintercept=float(at_rule), linetype="dashed")
+    line = lp.aes("x", "middle", color="series", group="piece")
+    if ranged.any():
+        band = lp.aes("x", ymin="low", ymax="high", fill="series", group="piece")
+        plot += lp.geom_ribbon(
+            band,
+            data=columns_of(data[ranged]),
+            alpha=0.2,
+            size=0,
+            tooltips="none",
+            show_legend=False,
+        )
+        with_range = amounts.hover(*ends).title("@at").line("@series|@middle")
+        with_range = with_range.line(f"{level:.0%} range|@low to @high")
+        plot += lp.geom_line(line, data=columns_of(data[ranged]), size=0.8, tooltips=with_range)
+    if not ranged.all():
+        plot += lp.geom_line(line, data=columns_of(data[~ranged]), size=0.55, tooltips=tooltip)
+    if "dot" in rows:
+        plot += lp.geom_point(
+            lp.aes("x", "middle"), data=columns_of(data[rows["dot"]]), color=INK, tooltips="none"
+        )
+    height = 270 + _legend_height(series)
+    if "panel" in rows:
+        count = rows["panel"].nunique()
+        plot += lp.facet_wrap("panel", ncol=min(count, 2), scales="free", order=0)
+        height = 70 + 160 * -(-count // 2) + _legend_height(series)
+    plot += x_scale + lp.scale_y_continuous(_title(y_axis), format=amounts.ticks)
+    plot += _colours("color", series, colours) + _colours("fill", series, colours)
+    return plot + lp.ggsize(WIDTH, height)
+
+
+def layers(rows: pd.DataFrame, x_axis: str, y_axis: str, colours: dict[str, str]) -> Plot:
+    """Each `series`' `value` against `x`, stacked with the first series at the bottom."""
+    top = rows.groupby("x")["value"].cumsum()
+    amounts, series = Amounts.of(top), labels(rows["series"])
+    x, x_scale, at = _horizontal(rows["x"], x_axis)
+    data = pd.DataFrame({"x": x, "at": at, "series": rows["series"].map(series)})
+    data = data.assign(top=top / amounts.unit, value=rows["value"] / amounts.unit)
+    data["bottom"] = data["top"] - data["value"]
+    plot = lp.ggplot(columns_of(data), lp.aes("x")) + THEME
+    plot += lp.geom_ribbon(
+        lp.aes(ymin="bottom", ymax="top", fill="series"), size=0, tooltips="none"
+    )
+    plot += lp.geom_point(
+        lp.aes(y="top"),
+        alpha=0,
+        tooltips=amounts.hover("value").title("@at").line("@series|@value"),
+    )
+    plot += x_scale + lp.scale_y_continuous(_title(y_axis), format=amounts.ticks)
+    return plot + _colours("fill", series, colours) + lp.ggsize(WIDTH, 290 + _legend_height(series))
+
+
+def titled(plot: Plot, title: str, note: str) -> Plot:
+    """The plot under its title and note, for where no page supplies them."""
+    note = textwrap.fill(literal(note), 85)
+    height = plot.props()["ggsize"].props()["height"] + 45 + 16 * note.count("\n")
+    words = lp.theme(plot_title_position="plot", plot_subtitle=lp.element_text(size=12))
+    return plot + lp.ggtitle(literal(title), note) + words + lp.ggsize(WIDTH, height)
+
+
+def _by_name(
+    rows: pd.DataFrame, fields: list[str], amounts: Amounts, axis: str, side_by_side: bool = True
+) -> tuple[Plot, dict[Any, str]]:
+    """An empty plot with a labelled row for each name from the top, and its series' labels."""
+    kinds = rows["series"] if "series" in rows else pd.Series("value", rows.index)
+    names, series = labels(rows["name"]), labels(kinds)
+    slots = len(series) if side_by_side else 1
+    place = -pd.factorize(rows["name"])[0] - (pd.factorize(kinds)[0] % slots - (slots - 1) / 2) * (
+        0.72 / slots
+    )
+    data = _passed(rows).assign(
+        name=rows["name"].map({name: literal(name) for name in names}),
+        series=kinds.map(series),
+        place=place,
+        bottom=place - 0.33 / slots,
+        top=place + 0.33 / slots,
+    )
+    data[fields] = rows[fields].astype(float) / amounts.unit
+    tallest = max(label.count("\n") + 1 for label in names.values())
+    height = 75 + len(names) * max(16 + 11 * slots, 6 + 15 * tallest) + _legend_height(series)
+    plot = lp.ggplot(columns_of(data)) + THEME + lp.theme(panel_grid_major_y="blank")
+    plot += lp.theme(axis_title_y="blank") + lp.ggsize(WIDTH, height)
+    plot += lp.scale_x_continuous(_title(axis), format=amounts.ticks)
+    plot += lp.scale_y_continuous(
+        breaks=[-row for row in range(len(names))],
+        labels=list(names.values()),
+        limits=[0.5 - len(names), 0.5],
+        expand=[0, 0],
+    )
+    return plot + _rule(lp.geom_vline, xintercept=0), series
+
+
+def _horizontal(x: pd.Series, title: str) -> tuple[pd.Series, Any, pd.Series]:
+    """Dates or amounts as numbers, their axis, and the text that a tooltip gives for each."""
+    if pd.api.types.is_datetime64_any_dtype(x):
+        at = x.map({when: day(when) for when in x.unique()})
+        ticks = "%b %Y" if (x.max() - x.min()).days > 200 else "%e %b"
+        scale = lp.scale_x_datetime(_title(title), format=ticks)
+        return x.astype("datetime64[ms]").astype("int64"), scale, at
+    amounts = Amounts.of(x)
+    at = (x / amounts.unit).map(lambda value: f"{literal(title)}: {value:,.4g}{amounts.suffix}")
+    return x / amounts.unit, lp.scale_x_continuous(_title(title), format=amounts.ticks), at
+
+
+def _colours(aesthetic: str, series: dict[Any, str], fixed: dict[str, str] | None = None) -> Any:
+    """The palette in order, for the series whose colour is not `fixed`. One series needs no key."""
+    fixed = fixed or {}
+    free = [name for name in series if name not in fixed]
+    chosen = {name: PALETTE[n % len(PALETTE)] for n, name in enumerate(free)} | fixed
+    return lp.scale_manual(
+        aesthetic,
+        values=[chosen[name] for name in series],
+        limits=list(series.values()),
+        guide=lp.guide_legend(ncol=2, byrow=True) if len(series) > 1 else "none",
+    )
+
+
+def _legend_height(series: dict[Any, str]) -> int:
+    tallest = max(label.count("\n") + 1 for label in series.values())
+    return 0 if len(series) == 1 else 14 + (8 + 15 * tallest) * -(-len(series) // 2)
+
+
+def _rule(geom: Any, **where: Any) -> Any:
+    return geom(color=GREY, size=0.5, tooltips="none", **where)
+
+
+def _title(text: str) -> str:
+    return textwrap.fill(literal(text), TITLE_WIDTH, max_lines=2, placeholder="…")
+
+
+def _passed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.filter(["period", "geo"])
+
+
+def columns_of(data: pd.DataFrame) -> dict[str, list[Any]]:
+    """A frame as lists by column, with None for what is missing or infinite."""
+    return {
+        str(name): values.astype(object)
+        .where(values.notna() & ~values.isin([np.inf, -np.inf]), None)
+        .tolist()
+        for name, values in data.items()
+    }
