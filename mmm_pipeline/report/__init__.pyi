@@ -1,5 +1,7 @@
+from .csv_files import write_csv_files as write_csv_files
 from .exhibits import chart as chart
 from .exhibits import charts as charts
 from .exhibits import table as table
 from .inputs import ReportInputs as ReportInputs
 from .page import report_html as report_html
+from .workbook import write_workbook as write_workbook
