@@ -7,7 +7,7 @@ import click
 
 from mmm_pipeline.runtime import collect_rarely
 
-from . import export, questions, run, start, versions
+from . import compare, export, questions, run, start, versions
 from .common import Commands
 
 
@@ -28,7 +28,7 @@ for command in (
     export.export,
     versions.versions,
     versions.publish,
-    versions.compare,
+    compare.compare,
     versions.prune,
 ):
     main.add_command(command)

@@ -1,6 +1,7 @@
 """A version's results on the terminal."""
 
 import textwrap
+from itertools import takewhile
 
 import click
 
@@ -34,7 +35,8 @@ def print_exhibit(table: Table) -> None:
         if column.bounds:
             columns.append([f"{column.level:.0%} range", *map(column.range_text, rows)])
     header, *lines = map(list, zip(*columns, strict=True))
-    print_table(header, lines, sum(column.style == "text" for column in table.columns))
+    leading = takewhile(lambda column: column.style == "text", table.columns)
+    print_table(header, lines, len(list(leading)))
     say(table.note)
 
 

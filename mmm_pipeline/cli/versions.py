@@ -1,4 +1,4 @@
-"""`mmm versions`, `mmm publish`, `mmm prune` and `mmm compare`."""
+"""`mmm versions`, `mmm publish` and `mmm prune`."""
 
 from typing import TYPE_CHECKING
 
@@ -70,28 +70,3 @@ def prune(model: str | None, project: "Project", keep: int, dry_run: bool) -> No
         click.echo(f"{'Would delete' if dry_run else 'Deleted'} {version.name}")
     if not gone:
         click.echo("There is nothing to delete.")
-
-
-@click.command()
-@click.argument("before")
-@click.argument("after")
-@project_option
-def compare(before: str, after: str, project: "Project") -> None:
-    """Explain how ROI moved between two versions, such as main@previous and main@live."""
-    from mmm_pipeline.report.wording import number
-    from mmm_pipeline.review import explain_drift
-    from mmm_pipeline.store import choose_version
-
-    table = explain_drift(choose_version(project, before), choose_version(project, after))
-    causes = list(table.filter(like="from_"))
-    rows = [
-        [
-            row["channel"],
-            number(row["roi_before"]),
-            number(row["roi_after"]),
-            *(number(row[c], True) for c in causes),
-        ]
-        for row in table.to_dict("records")
-    ]
-    headings = [cause.removeprefix("from_").replace("_", " ").capitalize() for cause in causes]
-    print_table(["Channel", "ROI before", "ROI after", *headings], rows)
