@@ -3,7 +3,7 @@
 import math
 
 from .inputs import ReportInputs, span_of
-from .wording import capital, chance, interval, listed, number, percent, plain
+from .wording import capital, chance, counted, interval, listed, number, percent, plain
 
 WORTH_MOVING = 0.67
 """The least chance of a gain at which moving the same budget is advised."""
@@ -157,3 +157,15 @@ def forecast_result(inputs: ReportInputs) -> str:
         ]
         told += f" It assumes {'; '.join(ways)}." if ways else ""
     return told
+
+
+def track_record(inputs: ReportInputs) -> str:
+    """How the published forecasts have fared."""
+    rows = inputs["forecast_record"]
+    held = rows["observed"].between(rows["total_q05"], rows["total_q95"]).sum()
+    return (
+        f"Of {counted(len(rows), 'published forecast')} that can now be scored, {held} had the actual "
+        f"total inside the 90% range. The typical miss was {percent(rows['error_share'].abs().median())}, "
+        f"and {percent(rows['weeks_in_range'].sum() / rows['weeks'].sum())} of weeks fell inside "
+        "their own range, where about 90% should."
+    )

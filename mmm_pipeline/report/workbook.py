@@ -22,7 +22,15 @@ from .wording import day
 
 SHEETS = (
     *("period_returns", "due_to", "marginal_roi", "mediation", "roi_by_outcome", "cross_effects"),
-    *("budget_plan", "scenarios", "forecast", "next_tests", "lift_tests", "drift"),
+    *(
+        "budget_plan",
+        "scenarios",
+        "forecast",
+        "next_tests",
+        "lift_tests",
+        "forecast_record",
+        "drift",
+    ),
     *("parts", "weekly_contributions", "weekly_fit", "impact_series"),
     *("scorecard", "findings", "reconciliation"),
 )

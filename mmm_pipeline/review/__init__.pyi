@@ -8,4 +8,7 @@ from .scorecard import verdict as verdict
 from .sensitivity import summarise as summarise
 from .sensitivity import sweep_priors as sweep_priors
 from .structure import sweep_structure as sweep_structure
+from .track_record import forecast_as_published as forecast_as_published
+from .track_record import score_forecasts as score_forecasts
+from .track_record import standing as standing
 from .validation import validate as validate

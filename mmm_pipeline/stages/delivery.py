@@ -8,9 +8,13 @@ from .declaration import Output, stage
 from .planning import budget_plan, forecast, lift_design, response_grid, scenarios
 from .reporting import report_inputs
 from .review import scorecard
+from .track_record import track_record
 
 
-@stage("delivery", deps=[scorecard, response_grid, scenarios, forecast, budget_plan, lift_design])
+@stage(
+    "delivery",
+    deps=[scorecard, response_grid, scenarios, forecast, budget_plan, lift_design, track_record],
+)
 def report(version: Version) -> Output:
     """One self-contained HTML page for decision makers."""
     write_text(version.report_file, reports.report_html(report_inputs(version)))

@@ -49,6 +49,11 @@ class History:
         stored = self._read("publications")
         return stored.to_pylist()[-1] if stored else {}
 
+    def published(self) -> list[str]:
+        """The name of the version that went live at each publication, oldest first."""
+        stored = self._read("publications")
+        return stored["model_version"].to_pylist() if stored else []
+
     def _rows(self, table: str, version: Version) -> "pa.Table | None":
         import pandas as pd
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from mmm_pipeline.report import marks
 from mmm_pipeline.report.inputs import ReportInputs, span_of
 from mmm_pipeline.report.tables import Column, Table, estimate
 
@@ -28,9 +29,11 @@ def forecast_table(inputs: ReportInputs) -> Table:
 
 
 def _after_recent_weeks(inputs: ReportInputs, forecasts: pd.DataFrame) -> pd.DataFrame:
-    """The forecasts, after as many observed weeks as they cover."""
+    """The forecasts, after as many observed weeks as they cover, or else a quarter's."""
     earlier = inputs["fitted"][inputs["fitted"]["week"] < forecasts["week"].min()]
-    return stacked(earlier[["week", "observed"]].tail(forecasts["week"].nunique()), forecasts)
+    return stacked(
+        earlier[["week", "observed"]].tail(max(forecasts["week"].nunique(), 13)), forecasts
+    )
 
 
 @CHARTS.of("holdout", "fitted")
@@ -43,3 +46,32 @@ def holdout(inputs: ReportInputs) -> Chart:
         _after_recent_weeks(inputs, folds),
         lambda rows: against_data(inputs, rows, "forecast"),
     )
+
+
+@TABLES.of("forecast_record", name="forecast_record")
+def forecast_record_table(inputs: ReportInputs) -> Table:
+    columns = [
+        Column("From", "first_week", "date"),
+        Column("Weeks", "weeks", "count"),
+        estimate("Forecast", "total"),
+        Column("Actual", "observed"),
+        Column("Error", "error_share", "percent_change"),
+        Column("Weeks in range", "weeks_in_range", "count"),
+    ]
+    note = (
+        f"Totals of {inputs.units.the_kpi} over each forecast's weeks so far. A forecast also misses "
+        "when spend was not what it assumed."
+    )
+    return Table("Earlier forecasts", note, inputs["forecast_record"][::-1], columns)
+
+
+@CHARTS.of("forecast_record", "published_forecasts", "fitted")
+def forecast_record(inputs: ReportInputs) -> Chart:
+    def draw(rows: pd.DataFrame) -> marks.Plot:
+        return against_data(inputs, rows.assign(fold=rows["made_by"].fillna("")), "forecast")
+
+    known = inputs["published_forecasts"].dropna(subset="observed")
+    latest = known.drop_duplicates("week", keep="last").sort_values("week")
+    data = _after_recent_weeks(inputs, latest.filter(regex="^(made_by|week|observed|kpi_)"))
+    note = f"For each of {span_of(latest['week'])}, the last forecast published before it, with its 90% band."
+    return Chart("What was forecast, and what came", note, data, draw)

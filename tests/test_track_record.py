@@ -1,0 +1,56 @@
+"""Published forecasts and plans, scored against what then happened."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mmm, refreshed, table_project
+from report_helpers import words_of
+
+from mmm_pipeline import review
+from mmm_pipeline.simulate import world
+from mmm_pipeline.stages import report_inputs
+
+WEEKS = pd.date_range("2025-01-06", periods=20, freq="7D")
+FITTED = pd.DataFrame({"week": WEEKS, "observed": [100.0] * 18 + [120.0, 80.0]})
+
+
+def published(version, known, level, fitted=FITTED):
+    """A flat forecast of four weeks, give or take 10, from a version that knew `known` weeks."""
+    weeks = pd.date_range(WEEKS[known], periods=4, freq="7D")
+    ends = {"mean": level, "q05": level - 10, "q95": level + 10}
+    forecast = pd.DataFrame({"week": weeks} | {f"kpi_{end}": float(v) for end, v in ends.items()})
+    for end in ends:
+        forecast[f"cumulative_{end}"] = forecast[f"kpi_{end}"].cumsum()
+    return review.forecast_as_published(version, forecast, fitted.head(known))
+
+
+def test_a_forecast_is_scored_on_the_weeks_that_have_happened():
+    forecasts = [published("a", 14, 95), published("replaced", 17, 500), published("b", 17, 105)]
+    record = review.score_forecasts(review.standing(forecasts), FITTED)["forecast_record"]
+    columns = ["made_by", "weeks", "total_mean", "observed", "weeks_in_range"]
+    assert record[columns].to_numpy().tolist() == [["a", 4, 380, 400, 4], ["b", 3, 315, 300, 1]]
+    assert list(record["error_share"]) == pytest.approx([-0.05, 0.05])
+
+
+def test_a_forecast_of_another_kpi_is_not_scored():
+    orders = published("a", 14, 2, FITTED.assign(observed=2.0))
+    assert "forecast_record" not in review.score_forecasts(orders, FITTED)
+
+
+def test_the_record_outlives_pruning(tmp_path):
+    frame = world(3, weeks=112, channels=2, noise=0.015).frame()
+    project = table_project(tmp_path, frame[:100])
+    first = refreshed(project)
+    promised = first.table("forecast")["cumulative_mean"]
+    second = refreshed(table_project(tmp_path, frame[:104]))
+    assert "Of 1 published forecast" in words_of(report_inputs(second))
+    mmm(project, "prune", "--keep", 0)
+    assert not first.path.exists()
+
+    third = refreshed(table_project(tmp_path, frame), "--only", "track_record")
+    record = third.table("forecast_record")
+    assert list(record["made_by"]) == [first.name, second.name] and list(record["weeks"]) == [12, 8]
+    assert record["total_mean"][0] == promised[11]
+    np.testing.assert_allclose(
+        record["observed"], [frame["kpi"][start:].sum() for start in (100, 104)]
+    )
