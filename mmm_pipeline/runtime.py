@@ -35,6 +35,18 @@ def collect_rarely() -> None:
     atexit.register(gc.freeze)
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Rows of data hold no cycles, and looking for some among so many new lists is slow."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def use_writable_caches(spare: Path) -> None:
     """Move each compile cache that cannot be written, as in a read-only home, into `spare`.
 

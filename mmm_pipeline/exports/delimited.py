@@ -1,34 +1,21 @@
 """A CSV or TSV file as a grid, whatever its encoding and separator."""
 
 import csv
-import gc
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.runtime import without_collection
 from mmm_pipeline.text import recognise
 
 from .grid import BATCH, Grid, from_rows
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Rows hold no cycles, and looking for some among so many new lists is slow."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_without_collection()
+@without_collection()
 def read_delimited(path: Path, name: str, encoding: str | None = None) -> Grid:
     with path.open("rb") as file:
         # Only bytes beyond ASCII tell encodings apart, and a file may be too large to hold.

@@ -48,12 +48,22 @@ def read_parquet(path: Path, name: str) -> Grid:
         chunks = [[encoded(pa.array([header]))] for header in headers]
         for batch in file.iter_batches(10 * BATCH, columns=headers):
             for column, values in zip(chunks, batch.columns, strict=True):
-                text = values.cast(pa.string())
-                if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
-                    text = pc.replace_substring_regex(text, r"^(-?\d+\.\d{3})$", r"\1e0")
-                column.append(encoded(text))
+                column.append(encoded(_as_text(values)))
     except (pa.ArrowException, OSError):
         raise InputError(f"{name} is cut off or not a parquet file. Export it again.") from None
     lines = np.arange(1, file.metadata.num_rows + 2, dtype=np.int32)
     widths = np.full(len(lines), len(headers), np.int16)
     return Grid(name, [pa.chunked_array(column) for column in chunks], lines, widths)
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    """Typed values as cells that have one reading: 1.234 must not pass for a thousand."""
+    try:
+        text = values.cast(pa.string())
+    except pa.ArrowException:  # Bytes, such as a UUID's.
+        return pa.array([value and str(value) for value in values.to_pylist()], pa.string())
+    if pa.types.is_floating(values.type):
+        text = pc.if_else(pc.is_nan(values), None, text)
+    if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
+        text = pc.replace_substring_regex(text, r"^(-?\d+\.\d{3})$", r"\1e0")
+    return text

@@ -118,7 +118,7 @@ def refuse_missing(
         ).fetchall()
         where = "".join(f"{stage.downloads[n].file}, line {line}" for n, line in empty[:1])
         raise InputError(
-            f"{where or sources[source].file}: {column} is missing for "
+            f"{where or sources[source].pattern}: {column} is missing for "
             f"{'' if daily else 'the period from '}{day}"
             f"{'' if geo == NATIONAL else f' in {stage.geo_names[geo]}'}"
             f"{f' ({days:,} days are missing in all)' if days > (1 if daily else 7) else ''}. "

@@ -83,14 +83,14 @@ class Stage:
     def add_source(self, number: int, files: Files) -> None:
         source = self.sources[number]
         blocks = []
-        for name, path in files(source.file).items():
-            others = [s for s in self.sources if s is not source and name in files(s.file)]
+        for name, path in files(source.pattern).items():
+            others = [s for s in self.sources if s is not source and name in files(s.pattern)]
             parts = read_file(path, name, _request(source, others))
             for column in source.kpi.values() if not self.panel.rates else ():
                 one_currency([(part, column) for part in parts if column in part.currencies])
             blocks += [Block(name, part, source, self.panel) for part in parts]
         if not any(block.span for block in blocks):
-            raise InputError(f"{source.file}: no row is left. {_filter_hint(blocks[0])}")
+            raise InputError(f"{source.pattern}: no row is left. {_filter_hint(blocks[0])}")
         identity = Identity(blocks)
         outcome = replace_older(blocks, identity)
         self.coverage[number] = coverage(blocks, identity, outcome.omitted)

@@ -75,13 +75,15 @@ def find_window(
                 if source.kpi and not why
                 else " If nothing ran beyond that, set `outside: zero`."
             )
-            text = f"The window {verb} on {day:%Y-%m-%d}, as {why or f'{source.file} does'}.{fix}"
+            text = (
+                f"The window {verb} on {day:%Y-%m-%d}, as {why or f'{source.pattern} does'}.{fix}"
+            )
             findings.append(Finding("window", text, max(lost / length, 0)))
     for number, source in enumerate(sources):
         month = _unfinished_month(db, number, source, covered[number], bounds["last"].min(), panel)
         if month and (cut := month - DAY) < last:
             text = (
-                f"The window ends on {cut:%Y-%m-%d}, as the last month of {source.file} may not be "
+                f"The window ends on {cut:%Y-%m-%d}, as the last month of {source.pattern} may not be "
                 "finished. If it is whole, name its last day with `end`"
                 f"{'' if source.kpi else ', or set `panel.end`'}."
             )
@@ -93,7 +95,7 @@ def find_window(
     closing = opening + (last + DAY - opening).days // 7 * 7 * DAY
     if closing <= opening:
         listed = (
-            f"{s.file}: {a:%Y-%m-%d} to {b:%Y-%m-%d}"
+            f"{s.pattern}: {a:%Y-%m-%d} to {b:%Y-%m-%d}"
             for s, a, b in zip(sources, spans["first"], spans["last"], strict=True)
         )
         reasons = " ".join(finding.message for finding in findings if finding.share)

@@ -42,12 +42,24 @@ class Section(BaseModel):
 
 
 def _inside_data(pattern: str) -> str:
+    if "://" in pattern:
+        raise ValueError(
+            "this takes a path. Put a database's URL in the variable that `url_env` names"
+        )
     path = PurePosixPath(pattern.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or not path.parts:
         raise ValueError("give a path inside the project's data folder, such as raw/sales.csv")
     if any("**" in part and part != "**" for part in path.parts):
         raise ValueError("`**` stands for any folders, so write it between slashes")
     return str(path)
+
+
+def _variable_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError(
+            "give the name of an environment variable, such as WAREHOUSE_URL, and not its value"
+        )
+    return name
 
 
 def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -83,6 +95,7 @@ def _any_spelling(value: Any) -> Any:
 
 
 Day = Annotated[date, BeforeValidator(_any_spelling)]
+EnvironmentVariable = Annotated[str, AfterValidator(_variable_name)]
 FilePattern = Annotated[str, AfterValidator(_inside_data)]
 ModelName = Annotated[str, Field(pattern=f"^{MODEL_NAME}$")]
 Names = Annotated[tuple[str, ...], BeforeValidator(listed)]

@@ -35,7 +35,7 @@ class BaseSpec(Section):
 
     def file_patterns(self) -> list[str]:
         """The globs of every file that the spec reads."""
-        return [source.file for source in self.sources]
+        return [source.pattern for source in self.sources]
 
     def linked_models(self) -> list[str]:
         """The other specs whose results this one uses."""

@@ -58,8 +58,8 @@ def explain(problem: ErrorDetails, name: str, document: Any = None) -> str:
     message = str(cause or problem["msg"]).rstrip(".")
     if problem["type"] == "missing":
         message = "this is required"
-    elif not cause and isinstance(problem["input"], str | int | float):
-        message += f' (found "{problem["input"]}")'
+    elif not cause and isinstance(found := problem["input"], str | int | float):
+        message += "" if "://" in str(found) else f' (found "{found}")'  # A URL may hold a secret.
     line = _line_of(path, document)
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     parts = [f"{name}, line {line}" if line else name, key.lstrip("."), message]

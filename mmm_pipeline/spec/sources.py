@@ -1,14 +1,18 @@
 """Where the data comes from, and how it is brought onto weeks."""
 
+import hashlib
+import re
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
-from .base import AnyCase, Day, FilePattern, Names, Section
+from .base import AnyCase, Day, EnvironmentVariable, FilePattern, Names, Section
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 UNNAMED = "*"
+QUERIES = ".queries/"
+"""Where in the data folder the latest result of each query is kept."""
 
 
 def _by_name(value: Any) -> Any:
@@ -34,6 +38,17 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+def _one_select(query: str) -> str:
+    """Databases quote text in different ways, so no semicolon is trusted to be inside a text."""
+    query = query.rstrip("; \t\r\n")
+    if ";" in query:
+        raise ValueError("write one statement, with no semicolon even in a comment or a text")
+    if not re.match(r"(?is)(?>\s|\(|--[^\n]*|/\*.*?\*/)*+(select|with|from|table)\b", query):
+        raise ValueError("a query may only read, so start it with `select` or `with`")
+    return query
+
+
+Query = Annotated[str, AfterValidator(_one_select)]
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Columns = Annotated[dict[str, str], BeforeValidator(_by_name)]
 Currency = Annotated[str, AfterValidator(str.upper)]
@@ -70,8 +85,14 @@ class Reading(Section):
 
 
 class Source(Reading):
-    file: FilePattern
+    file: FilePattern | None = None
     """A glob, relative to the data folder. Its files are downloads or parts of one report."""
+    database: FilePattern | None = None
+    """In place of `file`: a DuckDB or SQLite file in the data folder."""
+    url_env: EnvironmentVariable | None = None
+    """In place of `file`: an environment variable that holds a database's SQLAlchemy URL."""
+    query: Query | None = None
+    """The `select` that is run in `database` or `url_env`. Its result is read as a file is."""
     date: str
     """The column of dates."""
     geo: str | None = None
@@ -120,6 +141,10 @@ class Source(Reading):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
+        if sum(map(bool, (self.file, self.database, self.url_env))) != 1:
+            raise ValueError("say where the data is, with one of `file`, `database` and `url_env`")
+        if bool(self.file) == bool(self.query):
+            raise ValueError("`database` and `url_env` need a `query`, and `file` takes none")
         if not self.roles():
             raise ValueError("name at least one of `kpi`, `spend`, `organic` or `controls`")
         divided = [UNNAMED in columns for columns in self.paid_media().values() if columns]
@@ -136,6 +161,15 @@ class Source(Reading):
         if self.share_out and self.geo:
             raise ValueError("`share_out` is for a source without `geo`")
         return self
+
+    @property
+    def pattern(self) -> str:
+        """What is read from the data folder: the glob of files, or the query's result."""
+        if self.file:
+            return self.file
+        name = re.sub(r"\W", "_", self.url_env or (self.database or "").rpartition("/")[2])
+        digest = hashlib.sha256(repr((self.database, self.url_env, self.query)).encode())
+        return f"{QUERIES}{name[:60]}-{digest.hexdigest()[:8]}.parquet"
 
     def paid_media(self) -> dict[str, dict[str, str]]:
         """For each role that belongs to a paid channel, its columns by channel."""

@@ -18,11 +18,13 @@ from filelock import FileLock
 from mmm_pipeline.errors import InputError, suggest
 from mmm_pipeline.spec import Spec, parse_spec
 from mmm_pipeline.spec.base import MODEL_NAME
+from mmm_pipeline.spec.sources import QUERIES
 
 from .atomic import replacing, write_text
 from .damage import DamagedFile, file_hash, warn
 from .identity import code_hash, library_versions
 from .manifest import Manifest
+from .queries import database_files, run_queries
 from .version import Version, model_of
 
 VERSION_NAME = rf"{MODEL_NAME}-[0-9a-f]{{12}}"
@@ -82,6 +84,8 @@ class Project:
     def files(self, pattern: str) -> dict[str, Path]:
         """The files that a spec's glob matches, by name: when one was saved never matters."""
         exact = self.data / pattern
+        if pattern.startswith(QUERIES):
+            return {pattern: exact}
         found = [exact] if exact.is_file() else _glob(self.data, pattern)
         named = {path.relative_to(self.data).as_posix(): path for path in found if path.is_file()}
         # Hidden files, Excel's lock files and the pipeline's own outputs are never inputs.
@@ -181,8 +185,9 @@ class Project:
     def file_state(self, model: str) -> str:
         """Changes when one of the model's files does, and is cheap enough to poll."""
         specs, matches = self._inputs(model)
-        raw = (self.data / name for names in matches.values() for name in names)
-        files = [*(self.models()[name] for name in specs), *raw]
+        raw = [self.data / name for names in matches.values() for name in names]
+        raw += database_files(specs.values(), self.data)
+        files = [*(self.models()[name] for name in specs), *filter(Path.exists, raw)]
         return _hash([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
     def _inputs(self, model: str) -> tuple[dict[str, Spec], dict[str, list[str]]]:
@@ -195,9 +200,13 @@ class Project:
         patterns = [pattern for spec in specs.values() for pattern in spec.file_patterns()]
         return specs, {pattern: list(self.files(pattern)) for pattern in patterns}
 
-    def describe(self, model: str) -> Manifest:
-        """The manifest that a version made now would have."""
+    def describe(self, model: str, requery: bool = True) -> Manifest:
+        """The manifest that a version made now would have.
+
+        Without `requery`, a query that has run before stands for its last result.
+        """
         specs, matches = self._inputs(model)
+        run_queries(specs.values(), self.data, requery)
         spec = specs[model]
         raw = {name: file_hash(self.data / name) for names in matches.values() for name in names}
         spec_files = [self.models()[name] for name in specs]

@@ -1,0 +1,5 @@
+"""Databases: the results of queries as parquet snapshots, and a live version as tables."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from .queries import snapshot_query as snapshot_query
