@@ -9,6 +9,7 @@ import pandas as pd
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.exports.labels import NO_LABEL, filtered, matches
 from mmm_pipeline.exports.rows import Rows
+from mmm_pipeline.exports.vocabulary import WORDS
 from mmm_pipeline.spec.sources import PanelSpec, Source
 from mmm_pipeline.text import fold
 
@@ -57,6 +58,14 @@ def channels(part: Rows, source: Source, spending: Floats) -> pd.Categorical:
 def channel_name(label: str) -> str:
     """A label in the form of a spec's keys: "Paid Search" becomes paid_search."""
     return "" if label in NO_LABEL else "_".join(label.casefold().split())
+
+
+def yes_or_no(cells: pd.Categorical) -> Floats | pd.Categorical:
+    """1 and 0 if the cells only say yes or no, so that a lever can be set to either; else the cells."""
+    cells = renamed(cells, str.casefold).remove_unused_categories()
+    if not set(cells.categories) <= {*WORDS["yes"], *WORDS["no"], ""}:
+        return cells
+    return np.asarray(cells.isin(WORDS["yes"]), float)
 
 
 def constant(name: str, rows: int) -> pd.Categorical:

@@ -117,6 +117,8 @@ class Stage:
             self.findings += kpi_rows.orders_taken_back(block, column)
         for role, name, column in source.roles():
             values = part.values[column]
+            if role == "lever" and isinstance(values, pd.Categorical):
+                values = mapping.yes_or_no(values)
             if isinstance(values, pd.Categorical):
                 for level, flags in self._categories(name, values, part):
                     names = mapping.constant(level, len(used))
