@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-NAMES = ("reference", "accuracy", "templates", "estimators", "speed", "functions")
+NAMES = ("reference", "accuracy", "templates", "estimators", "speed", "functions", "large")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:
