@@ -1,4 +1,4 @@
-"""Sources from a query, against DuckDB, SQLite and a real PostgreSQL."""
+"""Sources from a query and publishing to a database, against DuckDB, SQLite and a real PostgreSQL."""
 
 import sqlite3
 from contextlib import closing
@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy as sa
+from campaigns import campaign, finished
 from helpers import mmm, panel_of, write_project
 from services import free_port, postgres, postgres_programs
 
 from mmm_pipeline import InputError
+from mmm_pipeline.store import Publisher
 from mmm_pipeline.warehouse import queries
 
 PASSWORD = "s3cret@Pa55/word"
@@ -174,3 +176,75 @@ def test_credentials_reach_no_message_or_file(engine, server, tmp_path, monkeypa
     for key in ("url_env", "database", "file", "missing"):
         spec = {"sources": [{key: server, "query": EVERYTHING} | ROLES]}
         assert "s3cret" not in mmm(write_project(tmp_path, {}, spec), "run", code=2).output
+
+
+PUBLISHING = {"publish_to": {"url_env": "WAREHOUSE"}}
+
+
+def in_database(engine, model="main"):
+    """The versions that a model's rows belong to, in any table."""
+    names = [name for name in sa.inspect(engine).get_table_names() if name.startswith("mmm_")]
+    tables = (pd.read_sql_table(name, engine) for name in names)
+    return {v for table in tables for v in table.loc[table["model"] == model, "model_version"]}
+
+
+def test_the_database_follows_the_live_version_under_a_view(engine, tmp_path):
+    first = finished(campaign(tmp_path))
+    assert finished(campaign(tmp_path, **PUBLISHING)) == first
+    other = finished(campaign(tmp_path, model="other", **PUBLISHING), "other")
+    with engine.begin() as connection:
+        connection.exec_driver_sql(
+            "create view bi as select week, value from mmm_panel where model = 'main'"
+        )
+        connection.exec_driver_sql(
+            "alter table mmm_data_checks drop message"
+        )  # As an older release's.
+    second = finished(project := campaign(tmp_path, 1, **PUBLISHING))
+    assert in_database(engine) == {second.name}
+    assert sorted(pd.read_sql("select * from bi", engine)["value"]) == sorted(
+        second.table("panel")["value"]
+    )
+    assert "message" in pd.read_sql_table("mmm_data_checks", engine)
+    mmm(project, "publish", first.name)
+    assert (in_database(engine), in_database(engine, "other")) == ({first.name}, {other.name})
+
+
+def test_a_connection_lost_while_publishing_leaves_the_version_before_whole(engine, tmp_path):
+    first = finished(campaign(tmp_path, **PUBLISHING))
+    with engine.begin() as connection:
+        connection.exec_driver_sql(
+            """create function cut() returns trigger language plpgsql as
+                'begin perform pg_terminate_backend(pg_backend_pid()); return new; end';
+            create trigger cut before insert on mmm_panel execute function cut()"""
+        )
+    project = campaign(tmp_path, 1, **PUBLISHING)
+    with pytest.raises(ConnectionError, match=r"was lost.*database keeps"):
+        finished(project)
+    assert in_database(engine) == {first.name}
+    with engine.begin() as connection:
+        connection.exec_driver_sql("drop trigger cut on mmm_panel")
+    assert {finished(project).name} == in_database(engine) != {first.name}
+
+
+def test_a_table_of_the_users_own_is_never_touched(engine, tmp_path):
+    ROWS.to_sql("mmm_panel", engine)
+    with pytest.raises(InputError, match="mmm_panel that is not a model's"):
+        finished(campaign(tmp_path, **PUBLISHING))
+    assert len(pd.read_sql_table("mmm_panel", engine)) == len(ROWS)
+
+
+def test_chosen_tables_are_published_to_sqlite(tmp_path, monkeypatch):
+    monkeypatch.setenv("BI", url := f"sqlite:///{tmp_path}/bi.db")
+    finished(campaign(tmp_path, publish_to={"url_env": "BI", "prefix": "", "tables": "impact"}))
+    assert sa.inspect(sa.create_engine(url, poolclass=sa.NullPool)).get_table_names() == [
+        "impact",
+        "release",
+    ]
+
+
+def test_a_database_that_is_down_leaves_the_live_version_alone(tmp_path, monkeypatch):
+    live = finished(campaign(tmp_path))
+    monkeypatch.setenv("WAREHOUSE", f"postgresql://mmm@127.0.0.1:{free_port()}/sales")
+    project = on_server(tmp_path)
+    assert "The database in WAREHOUSE cannot be reached" in mmm(project, "run", code=1).output
+    assert Publisher(project, "main").live == live

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from .base import Section
+from .databases import PublishTo
 from .operations import Refresh
 from .sources import PanelSpec, Source
 
@@ -30,6 +31,8 @@ class BaseSpec(Section):
     """When a version is withheld."""
     refresh: Refresh = Refresh()
     """When the model refreshes by itself."""
+    publish_to: PublishTo | None = Field(default=None, exclude=True)  # No part of a version's name.
+    """A database that also gets the live version."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every random number, so that the same inputs give the same result."""
 

@@ -10,6 +10,7 @@ from mmm_pipeline.errors import InputError
 
 from .atomic import remove, replacing
 from .damage import DamagedFile, file_hash, reading, warn
+from .database_copy import copy_to_database
 from .history import History
 from .project import Project
 from .release import Release, published_files, verify
@@ -67,6 +68,8 @@ class Publisher:
                 self._swap(version, release)
             self._restore(thorough=True)
             self._record(version, release)
+            if release and not reason:
+                copy_to_database(self.project, version, release)
             return reason
 
     def publish(self, version: Version, reason: str | None = None) -> None:
@@ -82,6 +85,7 @@ class Publisher:
             release = _release_of(version, by_hand=True, reason=reason, in_place_of=instead)
             self._swap(version, release)
             self._record(version, release)
+            copy_to_database(self.project, version, release)
 
     def restore(self) -> None:
         """Put back published files that were deleted or cut short. It is cheap enough to poll."""
