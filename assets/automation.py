@@ -1,71 +1,69 @@
-"""Refreshes that start by themselves: on a schedule, on new files, or after `new_version`."""
+"""Refreshes that start by themselves: on a schedule, on new files, or after `new_version`.
+
+A tick only asks for a run of `new_version`. That run takes the snapshot, or says why it cannot.
+"""
 
 import json
+import re
 from collections.abc import Iterator
 
 import dagster as dg
 
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.spec.base import MODEL_NAME
 from mmm_pipeline.spec.operations import Refresh
 from mmm_pipeline.store import Project
-from mmm_pipeline.webhook import notify
+from mmm_pipeline.store.refresh_settings import refresh_settings, remembered_settings
 
+from . import runs
 from .cron import check_cron
-from .jobs import VERSION_TAG, add_version, new_version, refresh
+from .jobs import Jobs, new_version_request
 
 SETTLE_SECONDS = 30
 DAILY = "0 6 * * *"
 
 
-def _request(project: Project, model: str, instance: dg.DagsterInstance) -> dg.RunRequest | None:
-    """A run if the spec or its files changed, or if the last refresh did not finish."""
-    latest, now = project.latest(model), project.describe(model)
-    if (
-        latest
-        and (was := latest.manifest)
-        and (was.spec_hash, was.data_hash) == (now.spec_hash, now.data_hash)
-    ):
-        waiting = dg.RunsFilter(
-            tags={"dagster/partition": latest.name},
-            statuses=[
-                dg.DagsterRunStatus.QUEUED,
-                dg.DagsterRunStatus.STARTING,
-                dg.DagsterRunStatus.STARTED,
-            ],
-        )
-        if "published" in was.stages or instance.get_runs_count(waiting):
-            return None
-    return dg.RunRequest(partition_key=add_version(project, model, instance).name)
+def _is_due(project: Project, model: str, instance: dg.DagsterInstance) -> bool:
+    """Whether the spec or its files changed or cannot be read, or the last refresh did not finish."""
+    waiting = [run for run in runs.unfinished_runs(instance) if runs.model_for(run) == model]
+    if any(run.job_name == "new_version" for run in waiting):
+        return False
+    try:
+        check_cron(project.spec(model).refresh)
+        latest, now = project.latest(model), project.describe(model)
+        was = latest.manifest if latest else None
+    except (InputError, OSError):
+        return True
+    if not was or (was.spec_hash, was.data_hash) != (now.spec_hash, now.data_hash):
+        return True
+    return "published" not in was.stages and was.version not in map(runs.version_of, waiting)
 
 
-def schedules(project: Project) -> Iterator[dg.ScheduleDefinition]:
-    """One per spec with a cron line. A broken spec gets a daily one, whose ticks fail in plain sight."""
-    for number, model in enumerate(project.models()):
+def schedules(project: Project, jobs: Jobs) -> Iterator[dg.ScheduleDefinition]:
+    """One per spec with a cron line. It keeps its name, and so its pause, if the spec breaks."""
+    for model in project.models():
+        settings = refresh_settings(project, model)
         try:
-            check_cron(settings := project.spec(model).refresh)
-            name = model
+            check_cron(settings)
         except InputError:
-            settings, name = Refresh(cron=DAILY), f"broken_spec_{number + 1}"
-        if settings.cron:
-            yield _schedule(project, model, settings, f"refresh_{name.replace('-', '__')}")
+            before = remembered_settings(project, model)
+            settings = before if before.cron else Refresh(cron=DAILY)
+        if settings.cron and re.fullmatch(MODEL_NAME, model):
+            yield _schedule(project, jobs, model, settings)
 
 
-def _schedule(project: Project, model: str, settings: Refresh, name: str) -> dg.ScheduleDefinition:
+def _schedule(project: Project, jobs: Jobs, model: str, settings: Refresh) -> dg.ScheduleDefinition:
     def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        try:
-            if not project.spec(model).refresh.cron:
-                return dg.SkipReason("The spec has no cron line. Reload the definitions.")
-            return _request(project, model, context.instance) or dg.SkipReason(
-                "Nothing has changed."
-            )
-        except InputError as error:
-            notify(settings, model, "failed", str(error))
-            raise
+        if not refresh_settings(project, model).cron:
+            return dg.SkipReason("The spec has no cron line. Reload the definitions.")
+        if not _is_due(project, model, context.instance):
+            return dg.SkipReason("Nothing has changed.")
+        return new_version_request(model)
 
     return dg.ScheduleDefinition(
-        name=name,
+        name=f"refresh_{model.replace('-', '__')}",
         description=f"Refresh {model} if its spec or files have changed.",
-        job=refresh,
+        job=jobs.new_version,
         cron_schedule=settings.cron,
         execution_timezone=settings.timezone,
         execution_fn=tick,
@@ -73,46 +71,48 @@ def _schedule(project: Project, model: str, settings: Refresh, name: str) -> dg.
     )
 
 
-def new_files_sensor(project: Project) -> dg.SensorDefinition:
+def new_files_sensor(project: Project, jobs: Jobs) -> dg.SensorDefinition:
     @dg.sensor(
-        job=refresh,
+        job=jobs.new_version,
         minimum_interval_seconds=SETTLE_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def new_files(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Refresh the models with `refresh.on_new_files`, once their files have stopped changing."""
-        before, requests, problems = json.loads(context.cursor or "{}"), [], []
-        after: dict[str, tuple] = {}
+        before, after, requests = json.loads(context.cursor or "{}"), {}, []
         for model in project.models():
-            settings = Refresh()
+            if not refresh_settings(project, model).on_new_files:
+                continue
             try:
-                if not (settings := project.spec(model).refresh).on_new_files:
-                    continue
                 state = project.file_state(model)
-                last_seen, last_handled = before.get(model, (None, None))
-                after[model] = state, state if state == last_seen else last_handled
-                if state == last_seen and state != last_handled:
-                    requests.append(_request(project, model, context.instance))
             except (InputError, OSError) as error:
-                problems.append(f"{model}: {error}")
-                context.log.error(problems[-1])
-                after[model] = None, str(error)
-                if before.get(model, (None, None))[1] != str(error):
-                    notify(settings, model, "failed", str(error))
-        runs = [request for request in requests if request]
-        skip = None if runs else " ".join(problems) or "No files have changed and settled."
-        return dg.SensorResult(runs, skip_reason=skip, cursor=json.dumps(after))
+                state = str(error)
+            last_seen, last_handled = before.get(model, (None, None))
+            after[model] = state, state if state == last_seen else last_handled
+            if state == last_seen != last_handled and _is_due(project, model, context.instance):
+                requests.append(new_version_request(model))
+        skip = None if requests else "No files have changed and settled."
+        return dg.SensorResult(requests, skip_reason=skip, cursor=json.dumps(after))
 
     return new_files
 
 
-@dg.run_status_sensor(
-    run_status=dg.DagsterRunStatus.SUCCESS,
-    monitored_jobs=[new_version],
-    request_job=refresh,
-    minimum_interval_seconds=5,
-    default_status=dg.DefaultSensorStatus.RUNNING,
-)
-def after_new_version(context: dg.RunStatusSensorContext) -> dg.RunRequest:
-    """Refresh the version that `new_version` made."""
-    return dg.RunRequest(partition_key=context.dagster_run.tags[VERSION_TAG])
+def follow_up_sensor(jobs: Jobs) -> dg.SensorDefinition:
+    @dg.run_status_sensor(
+        run_status=dg.DagsterRunStatus.SUCCESS,
+        request_jobs=[jobs.refresh, jobs.new_version],
+        minimum_interval_seconds=1,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def after_new_version(context: dg.RunStatusSensorContext) -> dg.RunRequest | None:
+        """Refresh the version that a run made from its model's current files."""
+        run = context.dagster_run
+        if not runs.is_marked(run, runs.HANDED_OVER_TAG):
+            return None
+        if not (version := run.tags.get(runs.VERSION_TAG)):
+            return new_version_request(run.tags[runs.MODEL_TAG])
+        if version in runs.busy_partitions(context.instance):
+            return None
+        return dg.RunRequest(job_name="refresh", partition_key=version, tags=runs.tags_for(version))
+
+    return after_new_version

@@ -7,6 +7,10 @@ from dagster_celery import celery_executor
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
+from mmm_pipeline.store import Project
+
+from .heartbeat import watched
+
 # A step is acknowledged only once it is done, so a dead worker's step goes to another. Running one
 # twice is harmless, as the second finds the first one's result.
 SETTINGS = {
@@ -19,10 +23,10 @@ SETTINGS = {
 }
 
 
-def cluster_executor() -> dg.ExecutorDefinition:
+def cluster_executor(project: Project) -> dg.ExecutorDefinition:
     """The broker is named by its variable, so that its password stays out of the UI."""
     redis = {"env": "MMM_BROKER"}
-    return celery_executor.configured(
+    return watched(project, celery_executor).configured(
         {"broker": redis, "backend": redis, "config_source": SETTINGS}
     )
 

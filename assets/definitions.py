@@ -8,19 +8,28 @@ import dagster as dg
 from mmm_pipeline.runtime import collect_rarely
 from mmm_pipeline.store import Project
 
-from . import automation, jobs
+from . import automation
+from .checks import scorecard_checks
 from .graph import ASSETS
+from .jobs import executor, jobs_for
+from .mirror import live_assets, mirror_sensor
 from .versioned import ProjectResource
 
 
 def definitions_for(project: Project) -> dg.Definitions:
+    jobs = jobs_for(project)
     return dg.Definitions(
-        assets=ASSETS,
-        jobs=[jobs.refresh, jobs.new_version, jobs.publish_version],
-        schedules=list(automation.schedules(project)),
-        sensors=[automation.new_files_sensor(project), automation.after_new_version],
+        assets=[*ASSETS, *live_assets(project)],
+        asset_checks=[scorecard_checks],
+        jobs=jobs,
+        schedules=list(automation.schedules(project, jobs)),
+        sensors=[
+            automation.new_files_sensor(project, jobs),
+            automation.follow_up_sensor(jobs),
+            mirror_sensor(project),
+        ],
         resources={"project": ProjectResource(root=str(project.root.resolve()))},
-        executor=jobs.executor(),
+        executor=executor(project),
     )
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 from filelock import FileLock
@@ -12,19 +13,31 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.store import Project
 from mmm_pipeline.store.atomic import write_text
 
-from .versioned import MODEL_VERSIONS
-
 DEFAULTS = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
-    # A fit uses up to four cores, so runs queue rather than starve each other.
-    "concurrency": {"runs": {"max_concurrent_runs": max((os.cpu_count() or 1) // 4, 1)}},
+    "python_logs": {"python_log_level": "INFO"},  # Or else each event is a line on the terminal.
+    # The sensors tick every few seconds, and nearly always find nothing to do.
+    "retention": {"sensor": {"purge_after_days": {"skipped": 1}}},
     # Capturing output starts two processes per step, and the assets print nothing.
     "compute_logs": {
         "module": "dagster._core.storage.noop_compute_log_manager",
         "class": "NoOpComputeLogManager",
     },
 }
+# A fit uses up to four cores, so runs queue rather than starve each other.
+RUN_LIMIT = {"max_concurrent_runs": max((os.cpu_count() or 1) // 4, 1)}
+
+
+def _with_defaults(own: dict[str, Any]) -> dict[str, Any]:
+    """Dagster has three places for a limit on runs and refuses two at once, so ours joins the user's."""
+    settings, concurrency = DEFAULTS | own, own.get("concurrency") or {}
+    if "run_coordinator" in own:
+        return settings
+    if "run_queue" in own and not {"runs", "pools"} & set(concurrency):
+        return settings | {"run_queue": RUN_LIMIT | (own["run_queue"] or {})}
+    runs = RUN_LIMIT | (concurrency.get("runs") or {})
+    return settings | {"concurrency": concurrency | {"runs": runs}}
 
 
 def dagster_home(project: Project) -> Path:
@@ -33,8 +46,8 @@ def dagster_home(project: Project) -> Path:
         return Path(home)
     own = project.root / "dagster.yaml"
     try:
-        settings = DEFAULTS | (YAML(typ="safe").load(own) or {} if own.exists() else {})
-    except (YAMLError, TypeError) as error:
+        settings = _with_defaults(YAML(typ="safe").load(own) or {} if own.exists() else {})
+    except (YAMLError, TypeError, AttributeError) as error:
         raise InputError(f"{own} is not a valid set of settings: {error}") from None
     write_text(project.dagster_home / "dagster.yaml", json.dumps(settings, indent=2))
     return project.dagster_home
@@ -43,12 +56,7 @@ def dagster_home(project: Project) -> Path:
 def open_instance(project: Project) -> dg.DagsterInstance:
     home = dagster_home(project)
     with FileLock(home / "setup.lock"):  # Two first runs would both create its tables.
-        return dg.DagsterInstance.from_config(str(home))
-
-
-def sync_partitions(project: Project, instance: dg.DagsterInstance) -> None:
-    """Make the partitions the versions that are stored."""
-    name, stored = str(MODEL_VERSIONS.name), [version.name for version in project.versions()]
-    for gone in set(instance.get_dynamic_partitions(name)) - set(stored):
-        instance.delete_dynamic_partition(name, gone)
-    instance.add_dynamic_partitions(name, stored)
+        try:
+            return dg.DagsterInstance.from_config(str(home))
+        except dg.DagsterInvalidConfigError as error:
+            raise InputError(f"Dagster refuses the settings in dagster.yaml. {error}") from None

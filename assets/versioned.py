@@ -1,5 +1,6 @@
-"""What every asset shares: its partitions, its project and the way that it fails."""
+"""What every asset and job shares: its partitions, its project and the way that it fails."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,10 +8,11 @@ from pathlib import Path
 import dagster as dg
 
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.store import Project, Version
-from mmm_pipeline.webhook import notify
+from mmm_pipeline.store import Project
+from mmm_pipeline.store.damage import DISK_FULL, is_disk_full
 
-MODEL_VERSIONS = dg.DynamicPartitionsDefinition(name="model_version")
+PARTITIONS = "model_version"
+MODEL_VERSIONS = dg.DynamicPartitionsDefinition(name=PARTITIONS)
 CAUSE = "cause"
 
 
@@ -22,26 +24,30 @@ class ProjectResource(dg.ConfigurableResource):
     def open(self) -> Project:
         return Project(Path(self.root))
 
+    def teardown_after_execution(self, context: dg.InitResourceContext) -> None:
+        _show_stack_traces()
+
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
-    """Show bad input and file-system trouble as a message, which is not retried."""
+    """Show bad input and file-system trouble as a message, with no stack trace and no retry."""
+    _show_stack_traces()
     try:
         yield
-    except (InputError, OSError) as error:
-        cause = "bad input" if isinstance(error, InputError) else "file system"
-        raise dg.Failure(str(error), {CAUSE: cause}, allow_retries=False) from None
-
-
-@contextmanager
-def opened(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Version]:
-    """The version that a run is for. Its webhook hears of any failure."""
-    with plain_failures():
-        version = project.open().version(context.partition_key)
-        try:
-            yield version
-        except Exception as error:
-            event = error.metadata[CAUSE].value if isinstance(error, dg.Failure) else "failed"
-            if problem := notify(version.spec.refresh, version.name, str(event), str(error)):
-                context.log.warning(problem)
+    except Exception as error:
+        if not isinstance(error, InputError | OSError) and not is_disk_full(error):
             raise
+        cause = "bad input" if isinstance(error, InputError) else "file system"
+        message = DISK_FULL if is_disk_full(error) else str(error)
+        # Dagster stores the stack of every failure. This is undone by the next step or the run's end.
+        sys.tracebacklimit = 0
+        raise dg.Failure(message, {CAUSE: cause}, allow_retries=False) from None
+
+
+def _show_stack_traces() -> None:
+    vars(sys).pop("tracebacklimit", None)
+
+
+def is_preview(context: dg.SensorEvaluationContext) -> bool:
+    """Whether someone is only trying the sensor out. The daemon's log key ends in its tick's number."""
+    return not (context.log_key and context.log_key[-1].isdigit())

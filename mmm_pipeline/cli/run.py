@@ -1,7 +1,6 @@
 """`mmm run`, `mmm priors` and `mmm ui`."""
 
 import json
-import logging
 import os
 import sys
 from pathlib import Path
@@ -12,47 +11,7 @@ import click
 from .common import WITHHELD, project_option
 
 if TYPE_CHECKING:
-    from mmm_pipeline.store import Project, Version
-
-
-class _Progress(logging.Handler):
-    """One line per asset on stderr: its name when it starts, and its time when it is done."""
-
-    open_line = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if hasattr(record, "done"):
-            click.echo(record.getMessage(), err=True)
-        else:
-            self.finish()
-            click.echo(f"  {vars(record)['asset']:<15}", nl=False, err=True)
-        self.open_line = not hasattr(record, "done")
-
-    def finish(self) -> None:
-        if self.open_line:
-            click.echo("stopped", err=True)
-        self.open_line = False
-
-
-def _materialised(project: "Project", model: str | None, only: str | None) -> "Version":
-    from mmm_pipeline.store import Publisher
-
-    version = project.register(project.choose_model(model))
-    done = (only or "published") in version.manifest.stages
-    click.echo(f"Version {version.name}{' is unchanged.' if done else ''}", err=True)
-    if not done:
-        from mmm_pipeline_assets.launch import materialise
-
-        logger, progress = logging.getLogger("mmm_pipeline.progress"), _Progress()
-        logger.handlers, logger.propagate = [progress], False
-        logger.setLevel(logging.INFO)
-        try:
-            materialise(project, version, only)
-        finally:
-            progress.finish()
-    elif only in (None, "published"):
-        Publisher(project, version.model).offer(version)
-    return version
+    from mmm_pipeline.store import Project
 
 
 @click.command()
@@ -67,21 +26,21 @@ def run(model: str | None, project: "Project", only: str | None, as_json: bool) 
     """
     from mmm_pipeline.store import Publisher
 
-    version = _materialised(project, model, only)
-    publisher = Publisher(project, version.model)
-    published = publisher.live == version
+    from .refreshing import is_withheld, refresh, result_of
+
+    if only:
+        from mmm_pipeline.stages import stages_up_to
+
+        stages_up_to(only)
+    version, _ = refresh(project, project.choose_model(model), only)
+    result = result_of(project, version)
     if as_json:
-        result = {"version": version.name, "path": str(version.path), "verdict": version.verdict}
-        click.echo(json.dumps(result | {"published": published}))
+        click.echo(json.dumps(result))
     else:
         from .summary import print_summary
 
-        print_summary(version, publisher)
-    if (
-        version.verdict == "fail"
-        and not published
-        and only in (None, "scorecard", "report", "published")
-    ):
+        print_summary(version, Publisher(project, version.model))
+    if is_withheld(result, only):
         sys.exit(WITHHELD)
 
 
@@ -90,9 +49,10 @@ def run(model: str | None, project: "Project", only: str | None, as_json: bool) 
 @project_option
 def priors(model: str | None, project: "Project") -> None:
     """Preview a model's beliefs without fitting it."""
+    from .refreshing import refresh
     from .summary import print_priors
 
-    print_priors(_materialised(project, model, "priors"))
+    print_priors(refresh(project, project.choose_model(model), "priors")[0])
 
 
 @click.command()
@@ -100,12 +60,11 @@ def priors(model: str | None, project: "Project") -> None:
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def ui(project: "Project", port: int) -> None:
     """Start the Dagster UI and daemon on this machine."""
-    from mmm_pipeline_assets.instance import dagster_home, open_instance, sync_partitions
+    from mmm_pipeline_assets.instance import dagster_home, open_instance
 
     if not project.models():
         project.choose_model(None)
-    with open_instance(project) as instance:
-        sync_partitions(project, instance)
+    open_instance(project).dispose()  # It names a bad setting plainly, and makes the tables once.
     tools = Path(sys.executable).parent
     environment = os.environ | {
         "DAGSTER_HOME": str(dagster_home(project)),

@@ -211,7 +211,10 @@ class Project:
         raw = {name: file_hash(self.data / name) for names in matches.values() for name in names}
         spec_files = [self.models()[name] for name in specs]
         hashes = {
-            "spec_hash": _hash({name: s.model_dump(mode="json") for name, s in specs.items()}),
+            "spec_hash": _hash(
+                # When a model runs and who is told cannot change its numbers.
+                {name: s.model_dump(mode="json", exclude={"refresh"}) for name, s in specs.items()}
+            ),
             "data_hash": _hash([matches, raw]),
             "code_hash": code_hash(),
         }
