@@ -13,6 +13,7 @@ from .checks import scorecard_checks
 from .graph import ASSETS
 from .jobs import executor, jobs_for
 from .mirror import live_assets, mirror_sensor
+from .recovery import recovery_sensor
 from .versioned import ProjectResource
 
 
@@ -27,6 +28,7 @@ def definitions_for(project: Project) -> dg.Definitions:
             automation.new_files_sensor(project, jobs),
             automation.follow_up_sensor(jobs),
             mirror_sensor(project),
+            recovery_sensor(project, jobs),
         ],
         resources={"project": ProjectResource(root=str(project.root.resolve()))},
         executor=executor(project),

@@ -65,7 +65,14 @@ def prune(model: str | None, project: "Project", keep: int, dry_run: bool) -> No
     models = (
         [project.choose_model(model)] if model else sorted({v.model for v in project.versions()})
     )
-    gone = [v for name in models for v in store.prune(project, name, keep, dry_run)]
+    queued: set[str] = set()
+    if any(store.prune(project, name, keep, dry_run=True) for name in models):
+        from mmm_pipeline_assets.instance import open_instance
+        from mmm_pipeline_assets.runs import busy_partitions
+
+        with open_instance(project) as instance:
+            queued = busy_partitions(instance)
+    gone = [v for name in models for v in store.prune(project, name, keep, dry_run, queued)]
     for version in gone:
         click.echo(f"{'Would delete' if dry_run else 'Deleted'} {version.name}")
     if not gone:
