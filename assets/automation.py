@@ -47,7 +47,7 @@ def schedules(project: Project, jobs: Jobs) -> Iterator[dg.ScheduleDefinition]:
             check_cron(settings)
         except InputError:
             before = remembered_settings(project, model)
-            settings = before if before.cron else Refresh(cron=DAILY)
+            settings = before if before.cron else Refresh(cron=DAILY, paused=settings.paused)
         if settings.cron and re.fullmatch(MODEL_NAME, model):
             yield _schedule(project, jobs, model, settings)
 
@@ -67,7 +67,7 @@ def _schedule(project: Project, jobs: Jobs, model: str, settings: Refresh) -> dg
         cron_schedule=settings.cron,
         execution_timezone=settings.timezone,
         execution_fn=tick,
-        default_status=dg.DefaultScheduleStatus.RUNNING,
+        default_status=dg.DefaultScheduleStatus["STOPPED" if settings.paused else "RUNNING"],
     )
 
 
