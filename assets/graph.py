@@ -1,5 +1,6 @@
 """Each stage as an asset that is partitioned by model version."""
 
+import os
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -32,6 +33,10 @@ def _asset(stage: Stage) -> dg.AssetsDefinition:
         with runs.reporting(opened, context), plain_failures():
             if not (version := version_for(context, opened)):
                 return
+            if os.environ.get("MMM_BROKER"):
+                from .cluster import refuse_repeated_killer
+
+                refuse_repeated_killer(context, version, stage)
             record = run_stage(stage, version)
             if held_back := record.facts.get("held_back"):
                 _report_if_withheld(context, opened, version)

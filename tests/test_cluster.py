@@ -1,4 +1,4 @@
-"""Several models on two Celery workers, one of which dies. Run it with `make cluster-test`."""
+"""Celery workers that die. Run it with `make cluster-test`."""
 
 import json
 import os
@@ -9,13 +9,17 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import dagster as dg
 import pandas as pd
 import pytest
+from campaigns import campaign
 from helpers import refreshed, source_for, write_project
+from orchestration import webhook
 from services import TOOLS, eventually, free_port, listening, running
 
 from mmm_pipeline.simulate import world
 from mmm_pipeline.store import Project, Publisher
+from mmm_pipeline_assets.heartbeat import MAX_DEATHS
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("MMM_CLUSTER_TEST"), reason="run by make cluster-test"
@@ -69,9 +73,40 @@ def cluster(tmp_path):
         }
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path):
-    import dagster as dg
+def started(cluster, project, *command):
+    settings = {"MMM_PROJECT": str(project.root), "PYTHONPATH": str(Path(__file__).parent)}
+    return running(*command, env=os.environ | cluster | settings, cwd=project.root)
 
+
+def worker(cluster, project, name, app="mmm_pipeline_assets.cluster"):
+    options = "--concurrency", 1, "--loglevel", "info", "-n", f"{name}@localhost"
+    return started(cluster, project, TOOLS / "celery", "-A", app, "worker", *options)
+
+
+def run_of(cluster, project, version):
+    with dg.DagsterInstance.from_config(cluster["DAGSTER_HOME"]) as instance:
+        instance.add_dynamic_partitions("model_version", [version.name])
+    job = "job", "execute", "-m", "mmm_pipeline_assets.definitions", "-j", "refresh"
+    tags = json.dumps({"dagster/partition": version.name})
+    return started(cluster, project, TOOLS / "dagster", *job, "--tags", tags)
+
+
+def test_a_step_that_always_kills_its_worker_fails_its_run_and_no_other(cluster, tmp_path):
+    campaign(tmp_path, model="deadly", refresh={"webhook_env": "HOOK"})
+    project = campaign(tmp_path, model="sound")
+    deadly, sound = project.register("deadly"), project.register("sound")
+    with webhook() as (url, heard), ExitStack() as stack:
+        cluster["HOOK"] = url
+        stack.enter_context(worker(cluster, project, "one", "deadly_worker"))
+        runs = [stack.enter_context(run_of(cluster, project, v)) for v in (deadly, sound)]
+        assert [run.wait(600) for run in runs] == [1, 0]
+    assert Publisher(project, "sound").live == sound
+    assert [f"panel took its worker down {MAX_DEATHS} times" in p["message"] for p in heard] == [
+        True
+    ]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path):
     for seed, model in enumerate(MODELS):
         frame = world(seed + 3, weeks=104, channels=2, noise=0.015).frame()
         write_project(
@@ -85,38 +120,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path
         Project(shutil.copytree(tmp_path / "shared", tmp_path / "local")),
     )
     versions = [shared.register(model) for model in MODELS]
-    with dg.DagsterInstance.from_config(cluster["DAGSTER_HOME"]) as instance:
-        instance.add_dynamic_partitions("model_version", [version.name for version in versions])
-
-    options = {"env": os.environ | cluster | {"MMM_PROJECT": str(shared.root)}, "cwd": tmp_path}
-    worker = [
-        TOOLS / "celery",
-        "-A",
-        "mmm_pipeline_assets.cluster",
-        "worker",
-        "--concurrency",
-        1,
-        "--loglevel",
-        "info",
-    ]
-    launch = [
-        TOOLS / "dagster",
-        "job",
-        "execute",
-        "-m",
-        "mmm_pipeline_assets.definitions",
-        "-j",
-        "refresh",
-        "--tags",
-    ]
     with ExitStack() as stack:
-        doomed = stack.enter_context(running(*worker, "-n", "one@localhost", **options))
-        runs = [
-            stack.enter_context(
-                running(*launch, json.dumps({"dagster/partition": v.name}), **options)
-            )
-            for v in versions
-        ]
+        doomed = stack.enter_context(worker(cluster, shared, "one"))
+        runs = [stack.enter_context(run_of(cluster, shared, version)) for version in versions]
         # It is alone until it is inside a fit, so that it surely dies holding a step.
         eventually(
             lambda: any(
@@ -126,7 +132,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path
         )
         os.killpg(doomed.pid, signal.SIGKILL)
         for name in ("two", "three"):
-            stack.enter_context(running(*worker, "-n", f"{name}@localhost", **options))
+            stack.enter_context(worker(cluster, shared, name))
         assert [run.wait(600) for run in runs] == [0] * len(runs)
 
     for model, version in zip(MODELS, versions, strict=True):
