@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mmm_pipeline.errors import InputError
+
 from .common import WITHHELD, project_option
 
 if TYPE_CHECKING:
@@ -19,7 +21,20 @@ if TYPE_CHECKING:
 @project_option
 @click.option("--only", metavar="ASSET", help="Stop at this asset, such as panel or roi.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-def run(model: str | None, project: "Project", only: str | None, as_json: bool) -> None:
+@click.option("--all", "every", is_flag=True, help="Refresh every model that has changed.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    help="With --all, how many models run at once.  [default: one per core]",
+)
+def run(
+    model: str | None,
+    project: "Project",
+    only: str | None,
+    as_json: bool,
+    every: bool,
+    jobs: int | None,
+) -> None:
     """Refresh a model, and publish it if it passes.
 
     Exits with 2 for bad input, and with 3 if the scorecard withholds the version.
@@ -32,6 +47,10 @@ def run(model: str | None, project: "Project", only: str | None, as_json: bool) 
         from mmm_pipeline.stages import stages_up_to
 
         stages_up_to(only)
+    if every and model:
+        raise InputError("Give either a model or --all.")
+    if every:
+        sys.exit(_run_all(project, only, as_json, jobs or os.cpu_count() or 1))
     version, _ = refresh(project, project.choose_model(model), only)
     result = result_of(project, version)
     if as_json:
@@ -42,6 +61,28 @@ def run(model: str | None, project: "Project", only: str | None, as_json: bool) 
         print_summary(version, Publisher(project, version.model))
     if is_withheld(result, only):
         sys.exit(WITHHELD)
+
+
+def _run_all(project: "Project", only: str | None, as_json: bool, jobs: int) -> int:
+    """Print a line as each model finishes. Returns the gravest exit code: 1, then 2, then 3."""
+    from .many import refresh_all
+
+    if not project.models():
+        project.choose_model(None)
+    outcomes, width = {}, max(map(len, project.models()))
+    for model, outcome in refresh_all(project, only, jobs):
+        outcomes[model] = outcome
+        if "error" in outcome:
+            click.echo(f"{model:<{width}}  failed: {outcome['error']}", err=True)
+            continue
+        state = "withheld" if outcome["exit_code"] == WITHHELD else "not live"
+        told = ["refreshed" if outcome["changed"] else "unchanged", outcome["verdict"]]
+        told += ["live" if outcome["published"] else state]
+        line = f"{model:<{width}}  {outcome['version']}: {', '.join(filter(None, told))}"
+        click.echo(line, err=as_json)
+    if as_json:
+        click.echo(json.dumps(outcomes, sort_keys=True))
+    return min(filter(None, (outcome["exit_code"] for outcome in outcomes.values())), default=0)
 
 
 @click.command()
