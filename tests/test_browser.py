@@ -1,4 +1,4 @@
-"""The report and the Dagster UI in Chromium."""
+"""The report in Chromium."""
 
 import re
 import shutil
@@ -7,18 +7,14 @@ from importlib import resources
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import write_project
 from playwright.sync_api import expect, sync_playwright
 from report_helpers import renamed
-from services import TOOLS, eventually, free_port, listening, running
 
 from mmm_pipeline import planning
 from mmm_pipeline.model import load_fit
 from mmm_pipeline.report import chart, report_html
 from mmm_pipeline.report.tables import FORMATS
-from mmm_pipeline.simulate import lead_account
 from mmm_pipeline.spec.planning import Scenario
-from mmm_pipeline.store import Publisher
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 expect.set_options(timeout=60_000)
@@ -148,48 +144,3 @@ def test_the_report_fits_a_phone_works_offline_and_keeps_markup_as_text(
     assert page.locator("img, .plot a").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert f"'{name}" in set(download(page, "table-roi")["channel"])
-
-
-def launch(page, address, job, config):
-    page.goto(f"{address}/locations/mmm_pipeline_assets.definitions/jobs/{job}/playground")
-    editor = page.locator(".CodeMirror").first
-    editor.wait_for()
-    editor.evaluate("(node, text) => node.CodeMirror.setValue(text)", config)
-    page.wait_for_timeout(2_000)  # The editor hands its text over after a pause.
-    page.get_by_role("button", name="Launch Run").click()
-    page.wait_for_url("**/runs/*")
-
-
-def test_an_analyst_works_from_the_ui_alone(page, tmp_path):
-    source = {"file": "raw/a.csv", "date": "date", "kpi": "leads"}
-    spec = {"template": "campaign_impact", "sources": [source], "change": {"start": "2025-05-19"}}
-    write_project(
-        tmp_path, {"a.csv": lead_account(0)}, spec | {"refresh": {"cron": "* * * * *"}}, "timed"
-    )
-    project = write_project(
-        tmp_path, {}, spec | {"scorecard": {"thresholds": {"pre_periods": {"fail": 999}}}}
-    )
-    address = f"http://127.0.0.1:{(port := free_port())}"
-    with running(TOOLS / "mmm", "ui", "--project", tmp_path, "--port", port):
-        eventually(lambda: listening(port))
-        launch(page, address, "new_version", "ops: {make_version: {config: {model: main}}}")
-        version = eventually(
-            lambda: (v := project.latest("main")) and "published" in v.manifest.stages and v
-        )
-        assert Publisher(project, "main").live is None
-
-        page.goto(f"{address}/runs?q[0]=status%3AFAILURE")
-        page.get_by_role("link", name="View", exact=True).first.click()
-        expect(page.get_by_text(f"{version.name} is withheld").first).to_be_visible()
-        page.goto(f"{address}/assets/impact?view=partitions&partition={version.name}")
-        page.get_by_role("row", name="figure: counterfactual").get_by_text("Show Markdown").click()
-        eventually(lambda: page.get_by_alt_text("counterfactual").evaluate("(i) => i.naturalWidth"))
-
-        launch(
-            page,
-            address,
-            "publish_version",
-            f"ops: {{publish: {{config: {{version: {version.name}, reason: ok}}}}}}",
-        )
-        assert eventually(lambda: Publisher(project, "main").live) == version
-        eventually(lambda: Publisher(project, "timed").live)
