@@ -1,7 +1,9 @@
+from .campaign import read_campaign as read_campaign
 from .effects import Effect as Effect
+from .geo_lift import read_geo_lift as read_geo_lift
+from .history import History as History
+from .power import tbr_power as tbr_power
+from .readout import Readout as Readout
 from .series import series_effect as series_effect
-from .stored import linked_readouts as linked_readouts
-from .stored import read_version as read_version
-from .stored import study_power as study_power
 from .synthetic import synthetic_control as synthetic_control
 from .tbr import tbr_effect as tbr_effect

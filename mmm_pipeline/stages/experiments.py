@@ -1,23 +1,27 @@
 """Reading experiments, and the power of those not yet run."""
 
 from mmm_pipeline import experiments, review
+from mmm_pipeline import panel as panels
+from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.spec import CampaignImpactSpec, GeoLiftSpec
 from mmm_pipeline.store import Version
 
 from .declaration import MIX, Output, stage
 from .inputs import panel
 
+MEASURED = ("kpi", "spend")
+
 
 @stage("experiments", deps=[panel])
 def impact(version: Version) -> Output:
     """The effect of a geo test or a dated change. For a mix model, the geo tests that it names."""
-    if not isinstance(version.spec, GeoLiftSpec | CampaignImpactSpec):
-        linked = experiments.linked_readouts(version)
-        for name, readout in linked.items():
-            review.require_sound_test(version, name, readout.measured())
-        version.write_json("lift_entries", {name: r.lift_entry for name, r in linked.items()})
-        return Output(facts={"tests": len(linked)})
-    readout = experiments.read_version(version)
+    spec = version.spec
+    if isinstance(spec, GeoLiftSpec):
+        readout = experiments.read_geo_lift(version.model, spec, _history(version, *MEASURED))
+    elif isinstance(spec, CampaignImpactSpec):
+        readout = experiments.read_campaign(spec, _history(version, *MEASURED, "control"))
+    else:
+        return _named_tests(version)
     version.write_json("impact_measures", readout.measured())
     if readout.lift_entry:
         version.write_lift_entry(readout.lift_entry)
@@ -29,6 +33,37 @@ def impact(version: Version) -> Output:
 @stage("experiments", deps=[panel], templates=MIX)
 def tbr_power(version: Version) -> Output:
     """How precise each geo test design would be, from pseudo-experiments on the history."""
-    tables = experiments.study_power(version)
+    weekly, spec = version.table("panel"), version.mix_spec
+    spend = weekly.query("role == 'spend'").groupby("geo")["value"].sum() / weekly["week"].nunique()
+    history = _history(version, "kpi")
+    tables = experiments.tbr_power(history, spend, spec.geo_design, spec.panel, spec.seed)
     best = float(tables["tbr_power"]["detectable_lift_pct"].min())
     return Output(tables, {"best_detectable_lift_pct": best}, ["power"])
+
+
+def _history(version: Version, *roles: str) -> "experiments.History":
+    return experiments.History.of(version.table("panel"), version.table("daily"), roles)
+
+
+def _named_tests(version: Version) -> Output:
+    """Read each geo_lift model that a mix model names as a lift test, from the version's snapshot."""
+    if not version.spec.linked_models():
+        raise NotApplicable("The spec names no geo_lift model.")
+    entries = {}
+    for name, spec in version.linked_specs().items():
+        assert isinstance(spec, GeoLiftSpec)
+        try:
+            tables = panels.build_panel(spec, version.files)
+            history = experiments.History.of(tables["panel"], tables["daily"], MEASURED)
+            readout = experiments.read_geo_lift(name, spec, history)
+        except InputError as error:
+            raise InputError(f"Lift test {name}: {error}") from None
+        if not readout.lift_entry:
+            raise InputError(
+                f"Lift test {name}: give `test.channel` and `test.spend_delta`, or its spend in "
+                "`sources`."
+            )
+        review.require_sound_test(version, name, readout.measured())
+        entries[name] = readout.lift_entry
+    version.write_json("lift_entries", entries)
+    return Output(facts={"tests": len(entries)})
