@@ -33,7 +33,10 @@ def audience(days, **labels):
 
 def test_levers_are_averaged_as_controls_are(build):
     sales = SALES.assign(price=np.arange(84.0), offer=["Sale"] * 7 + [""] * 77)
-    tables = build({"sales.csv": sales}, KPI | {"levers": ["price", "offer"]})
+    tables = build(
+        {"sales.csv": sales}, KPI | {"controls": ["price"], "levers": ["price", "offer"]}
+    )
+    assert not values(tables, "control")
     assert values(tables, "lever") == [1] + [0] * 11 + list(range(3, 84, 7))
 
 

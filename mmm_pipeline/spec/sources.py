@@ -112,7 +112,7 @@ class Source(Reading):
     controls: Columns = {}
     """Columns that also move the KPI, such as the weather. A text column becomes categories."""
     levers: Columns = {}
-    """Controls that the business sets, such as price or promotions."""
+    """Controls that the business sets, such as price or promotions. They need not be under `controls` too."""
     mediators: Columns = {}
     """Measures between spend and the KPI (`mediated_mmm`). They may be mostly empty."""
     population: str | None = None
@@ -148,8 +148,6 @@ class Source(Reading):
         if not self.roles():
             raise ValueError("name at least one of `kpi`, `spend`, `organic` or `controls`")
         divided = [UNNAMED in columns for columns in self.paid_media().values() if columns]
-        if both := self.controls.keys() & self.levers.keys() - {UNNAMED}:
-            raise ValueError(f"{min(both)} is under both `controls` and `levers`. Keep one")
         if self.channel and self.channels:
             raise ValueError("give `channel` or `channels`, not both")
         if (self.channel or self.channels) and not (divided and all(divided)):
@@ -177,7 +175,8 @@ class Source(Reading):
 
     def roles(self) -> list[tuple[str, str, str]]:
         """Each variable's role, name and column. Media that is divided by row stays UNNAMED."""
-        levels = {"control": self.controls, "lever": self.levers}
+        controls = {n: c for n, c in self.controls.items() if c not in self.levers.values()}
+        levels = {"control": controls, "lever": self.levers}
         levels |= {"mediator": self.mediators, "organic": self.organic}
         singles = {"population": self.population, "value_per_unit": self.value_per_unit}
         return [
