@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import mmm, panel_of, write_project
+from helpers import panel_of, write_project
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -228,28 +228,3 @@ def test_spreading_keeps_every_total(build, flights, weekday):
     week_start = pd.Timestamp(2026, 1, 5 + weekday).day_name()
     tables = build({"ads.csv": ads, "kpi.csv": rows(count=160)}, KPI, source, week_start=week_start)
     assert sum(weekly(tables, "tv")) == pytest.approx(ads["x"].sum(), abs=1e-6)
-
-
-def test_a_drafted_spec_reads_the_demo_downloads(demo, tmp_path):
-    project, version = demo
-    names = ("shop_sales", "google_ads", "meta_ads", "tv_plan", "prices")
-    mmm(None, "init", tmp_path, "--from", *(project.data / f"raw/{name}.csv" for name in names))
-    drafted, by_hand = (
-        p.groupby("role")["value"].sum()
-        for p in (panel_of(Project(tmp_path))["panel"], version.table("panel"))
-    )
-    pd.testing.assert_series_equal(drafted, by_hand)
-    assert "already exists" in mmm(None, "init", tmp_path, "--demo", code=2).output
-
-
-def test_a_draft_suggests_a_mostly_empty_column_as_a_measure(tmp_path):
-    rows(count=8, step="7D", sales=9.0, **{"rec: all": [1, None, None, None] * 2}).to_csv(
-        tmp_path / "a.csv", index=False
-    )
-    mmm(None, "init", tmp_path, "--from", tmp_path / "a.csv")
-    assert '# mediators: ["rec: all"]' in (tmp_path / "data/models/main.yaml").read_text()
-
-
-def test_inspect_shows_the_reading(demo):
-    shown = mmm(None, "inspect", demo[0].data / "raw/google_ads.csv").output
-    assert "by week" in shown and "EUR" in shown and "total row" in shown

@@ -54,10 +54,10 @@ def hashed(columns: Iterable[pd.Categorical], count: int) -> Floats:
     return keys
 
 
-def sample_of_dates(start: Floats, rows: Floats) -> Floats:
+def sample_of_dates(start: Floats, rows: Floats, wanted: int = SAMPLE_DATES) -> Floats:
     """The positions of the marked rows on evenly spaced dates: enough for a pattern to show."""
     dates = np.sort(pd.unique(start[rows]))
-    wanted = min(SAMPLE_DATES, max(12, SAMPLE_ROWS * len(dates) // max(rows.sum(), 1)))
+    wanted = min(wanted, max(12, SAMPLE_ROWS * len(dates) // max(rows.sum(), 1)))
     if len(dates) > wanted:
         chosen = dates[np.linspace(0, len(dates) - 1, wanted).astype(int)]
         rows = rows & pd.Index(start.view(int)).isin(chosen.view(int))

@@ -33,7 +33,7 @@ def read_file(path: Path, name: str, request: Request) -> list[Rows]:
 
 
 def read_grids(grids: Sequence[Grid], request: Request) -> list[Rows]:
-    grids = [_as_table(grid, request) for grid in grids]
+    grids = [as_table(grid, request) for grid in grids]
     try:
         tables = find_tables(grids, request.date, [*request.values, *request.labels])
     except InputError as error:
@@ -50,7 +50,7 @@ def read_grids(grids: Sequence[Grid], request: Request) -> list[Rows]:
     return parts
 
 
-def _as_table(grid: Grid, request: Request) -> Grid:
+def as_table(grid: Grid, request: Request) -> Grid:
     """A sheet with dates across the top is turned over, unless it has the columns as it is."""
     if not (plan := date_row(grid)):
         return grid

@@ -9,6 +9,7 @@ _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 PATTERNS: dict[str, str] = _DATA["patterns"]
 PERIOD_ENDS: dict[str, str] = _DATA["period_ends"]
 ROLES: dict[str, list[str]] = _DATA["roles"]
+RULED_OUT: dict[str, str] = _DATA["ruled_out"]
 WORDS: dict[str, list[str]] = _DATA["words"]
 SIGNS: dict[str, list[str]] = _DATA["signs"]
 

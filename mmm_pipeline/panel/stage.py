@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.exports.column_roles import MAX_CATEGORIES
 from mmm_pipeline.exports.currency import conversion, marks_used, meanings, one_currency
 from mmm_pipeline.exports.labels import NO_LABEL, matches
 from mmm_pipeline.exports.read import read_file
@@ -29,7 +30,6 @@ from .reconcile import first_steps
 from .replacing import replace_older
 from .roles import AUDIENCE, CONTROLS, FLOWS
 
-MAX_CATEGORIES = 30
 SUMS = """insert into facts
     select ?, ?, ?, variable, geo, first, last, fsum(value), count(value), min(line), replaced, hole,
         count(*) filter (value <> 0)
