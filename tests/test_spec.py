@@ -75,3 +75,16 @@ def test_a_date_may_be_spelled_in_any_way_that_has_one_reading(written):
         str(parse_spec(f"{SOURCE}panel:\n  start: {written}".encode(), "x").panel.start)
         == "2026-04-06"
     )
+
+
+def test_aliases_may_repeat_a_source_but_not_multiply():
+    spec = b"sources:\n- &one {file: a.csv, date: d, kpi: k}\n- {<<: *one, file: b.csv}\n"
+    assert [(s.file, s.date) for s in parse_spec(spec, "m").sources] == [
+        ("a.csv", "d"),
+        ("b.csv", "d"),
+    ]
+    nested = "&a0 [x, x]"
+    for level in range(1, 40):
+        nested = f"&a{level} [{nested}, *a{level - 1}]"
+    with pytest.raises(InputError, match="aliases make it larger"):
+        parse_spec(spec + f"template: {nested}".encode(), "m")

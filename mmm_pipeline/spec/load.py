@@ -1,10 +1,11 @@
 """YAML into a spec, with errors that point to the line."""
 
+import itertools
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, YAMLError
 
 from mmm_pipeline.errors import InputError, suggest
 from mmm_pipeline.text import recognise
@@ -30,7 +31,11 @@ def parse_spec(content: bytes, name: str) -> Spec:
     if len(content) > MAX_BYTES:
         raise InputError(f"{name} is larger than {MAX_BYTES:,} bytes, the limit for a spec.")
     try:
-        document = YAML().load(str(recognise(content, name)).replace("\xa0", " "))
+        yaml = YAML()
+        root = yaml.compose(str(recognise(content, name)).replace("\xa0", " "))
+        if root and _written_out(root, {}) > MAX_BYTES:
+            raise ValueError(f"its aliases make it larger than {MAX_BYTES:,} bytes, the limit")
+        document = root and yaml.constructor.construct_document(root)
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{name}, line {mark.line + 1}" if mark else name
@@ -47,6 +52,17 @@ def parse_spec(content: bytes, name: str) -> Spec:
         # A list whose only entry is wrong is also reported as too short, which would mislead.
         problems = [p for p in error.errors() if p["type"] != "too_short"] or error.errors()
         raise InputError("\n".join(explain(p, name, document) for p in problems[:10])) from None
+
+
+def _written_out(node: Node, sizes: dict[int, int]) -> int:
+    """About how many characters a node would take with each alias replaced by what it stands for."""
+    if isinstance(node, ScalarNode):
+        return len(node.value) + 1
+    if id(node) not in sizes:
+        sizes[id(node)] = MAX_BYTES  # One that holds itself has no end.
+        children = itertools.chain(*node.value) if isinstance(node, MappingNode) else node.value
+        sizes[id(node)] = 1 + sum(_written_out(child, sizes) for child in children)
+    return sizes[id(node)]
 
 
 def explain(problem: ErrorDetails, name: str, document: Any = None) -> str:
