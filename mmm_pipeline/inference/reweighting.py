@@ -3,7 +3,7 @@
 import numpy as np
 from arviz_stats.base import array_stats
 
-from .arrays import Floats
+from mmm_pipeline.arrays import Floats
 
 MAX_PARETO_K = 0.7
 
