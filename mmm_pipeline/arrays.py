@@ -18,3 +18,9 @@ def summary(name: str, draws: Floats) -> dict[str, Any]:
 def evenly(count: int, most: int) -> Floats:
     """Up to `most` evenly spaced indices below `count`."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def times(stack: Floats, matrix: Floats) -> Floats:
+    """`stack @ matrix` as one matrix product, which is far faster than a product per draw."""
+    rows = stack.reshape(int(np.prod(stack.shape[:-1])), stack.shape[-1])
+    return (rows @ matrix).reshape(*stack.shape[:-1], matrix.shape[1])

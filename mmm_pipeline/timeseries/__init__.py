@@ -1,0 +1,1 @@
+"""What a weekly business series does by itself: seasons, peaks, drift and outliers."""
