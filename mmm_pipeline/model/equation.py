@@ -1,0 +1,77 @@
+"""What a term is, and what it has to work with.
+
+A term is a module in `terms/` with any of these functions:
+
+    features(problem, timeline) -> list[Feature]   linear effects on the baseline
+    kernels(problem, timeline) -> dict             Gaussian-process parts of the baseline, by name
+    inputs(setup) -> Inputs                        labelled arrays for `add`
+    add(equation) -> None                          parameters, priors and maths, in PyMC
+
+`add` runs once per installation and must not look at values or sizes: those come from `inputs`,
+afresh for every fit. A parameter that a model does not need has a dimension of length zero.
+"""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from mmm_pipeline.arrays import Floats
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+type Inputs = dict[str, tuple[tuple[str, ...], Any]]
+"""Arrays by name, each with its dimensions."""
+
+
+class Feature(NamedTuple):
+    """A known series with a linear effect on the baseline's transformed scale."""
+
+    name: str
+    kind: Literal["baseline", "seasonality", "event", "control", "lever"]
+    """How the table `contributions` files its effect."""
+    values: Floats
+    """Weeks, or series × weeks. Its effect is measured from zero."""
+    sd: float = 1.0
+    """The prior sd of its coefficient, in standard deviations of the KPI."""
+
+
+@dataclass(frozen=True)
+class Equation:
+    """The model being built. Indexing gives an input, a parameter or what an earlier term left."""
+
+    model: "pm.Model"
+    parts: dict[str, Any] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.parts[name] if name in self.parts else self.model[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        """Leave a value for later terms, without storing it in the posterior."""
+        self.parts[name] = value
+
+
+def scalars(**values: float) -> Inputs:
+    return {name: ((), float(value)) for name, value in values.items()}
+
+
+def slots(present: Floats) -> Floats:
+    """Numbers the true entries from 1, and leaves 0 elsewhere: indices for `scatter`."""
+    return np.where(present, np.cumsum(present).reshape(np.shape(present)), 0)
+
+
+def scatter(values: Any, slot: Any, otherwise: float = 0.0) -> Any:
+    """A labelled vector of `values` spread over the dimensions of `slot`, which `slots` made."""
+    import pytensor.tensor as pt
+    from pytensor.xtensor import as_xtensor
+
+    padded = pt.concatenate([np.array([otherwise]), values.values])
+    return as_xtensor(padded[slot.values], dims=slot.dims)
+
+
+def positive(unit: float) -> dict[str, Any]:
+    """The option that samples a positive parameter in logs below `unit`, and as itself above."""
+    from mmm_pipeline.inference.ops import Softplus
+
+    return {"default_transform": Softplus(unit)}
