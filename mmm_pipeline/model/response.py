@@ -1,67 +1,80 @@
-"""Draws of the channels' responses, to be asked about any exposure."""
+"""One channel's fitted response over a run of weeks, ready to be asked about any exposure."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mmm_pipeline.arrays import Floats
 
-from .compiled.curves import evaluate
+from .curves import evaluate
 
 
 @dataclass(frozen=True)
-class Response:
-    """Posterior draws of every channel's response, evaluated one channel at a time."""
+class ChannelResponse:
+    """KPI = ceiling × height × curve(adstock(exposure × efficiency) / half-saturation), by draw.
 
-    forms: Floats
-    """Channels × (carry-over code, saturation code, maximum lag)."""
-    scale: Floats
-    """Geos × channels: the exposure that counts as 1."""
-    shapes: Floats
-    """Draws × channels × (decay, delay, typical half-saturation, steepness)."""
+    Its methods take exposure as a `MediaPlan` holds it, series × weeks, with none before those weeks.
+    """
+
+    logistic: bool
+    """Otherwise it is a Hill curve."""
+    weights: Floats
+    """Draws × lags."""
+    log_half: Floats
+    """Draws × series, when the business has its typical size."""
+    slope: Floats
+    size_power: Floats
+    """By draw: half-saturation grows with the business's size to this power."""
     ceiling: Floats
-    """Draws × geos × channels: the weekly KPI at unlimited exposure."""
-    half: Floats
-    """Draws × geos × channels: the scaled exposure that gives half of that."""
+    """Draws × series, in the KPI's units."""
+    log_size: Floats
+    """Series × weeks."""
+    height: Floats
+    """Draws × series × weeks: what size, demand and changes of effect make of the ceiling."""
+    efficiency: Floats
+    """Turns exposure into the model's units. It has draws and weeks only where frequency matters."""
 
-    def __len__(self) -> int:
-        return len(self.shapes)
+    def weekly(self, exposure: Floats) -> Floats:
+        """The KPI that it causes, as draws × series × weeks."""
+        return self._evaluate(exposure, [1.0], np.empty((0, 0)), np.empty((0, 0, 0)))
 
-    def select(self, draws: Any) -> Self:
-        return replace(
-            self, shapes=self.shapes[draws], ceiling=self.ceiling[draws], half=self.half[draws]
-        )
+    def totals(self, exposure: Floats, factors: Any, read: Floats) -> Floats:
+        """Draws × series × factors: the KPI in the weeks weighted by `read`, as exposure is multiplied."""
+        return self._evaluate(exposure, factors, read, np.empty((0, 0, 0)))
 
-    def in_geos(self, geos: slice | Floats) -> Self:
-        by_geo = {"ceiling": self.ceiling[:, geos], "half": self.half[:, geos]}
-        return replace(self, scale=self.scale[geos], **by_geo)
+    def with_gradient(self, exposure: Floats, read: Floats) -> tuple[Floats, Floats]:
+        """That total as draws × series, and its gradient by exposure as draws × series × weeks.
 
-    def weekly(self, channel: int, exposure: Floats) -> Floats:
-        """The KPI from a geos × weeks exposure, as draws × geos × weeks."""
-        return self._run(channel, exposure, np.ones(1), np.empty((0, 0)), exposure.shape[1])
-
-    def totals(self, channel: int, exposure: Floats, factors: Any, read: Any = 1.0) -> Floats:
-        """The KPI summed over weeks as exposure is multiplied, as draws × geos × factors.
-
-        `read` weights the weeks that count, and broadcasts against `exposure`.
+        The gradient is zero where nothing at all is carried, so start from some exposure.
         """
-        factors = np.array(factors, dtype=float)
-        read = np.array(np.broadcast_to(read, exposure.shape), dtype=float, order="C")
-        return self._run(channel, exposure, factors, read, len(factors))
+        gradient = np.empty(self.height.shape)
+        return self._evaluate(exposure, [1.0], read, gradient)[..., 0], gradient * self.efficiency
 
-    def total(self, channel: int, exposure: Floats, read: Any = 1.0) -> Floats:
-        """The KPI summed over weeks and geos, by draw."""
-        return self.totals(channel, exposure, [1.0], read).sum(axis=(1, 2))
-
-    def _run(self, channel: int, x: Floats, factors: Floats, read: Floats, width: int) -> Floats:
-        out = np.empty((len(self), len(x), width))
-        arrays = (
-            self.forms[channel],
-            self.shapes[:, channel],
-            self.ceiling[:, :, channel],
-            self.half[:, :, channel],
-            x / self.scale[:, channel, None],
+    def _evaluate(self, exposure: Floats, factors: Any, read: Floats, gradient: Floats) -> Floats:
+        shapes = (
+            self.weights,
+            self.log_half,
+            self.slope,
+            self.size_power,
+            self.ceiling,
+            self.log_size,
         )
-        evaluate(*(np.array(a, dtype=float, order="C") for a in arrays), factors, read, out)
+        draws, series, weeks = self.height.shape
+        out = np.empty((draws, series, len(factors) if len(read) else weeks))
+        evaluate(
+            self.logistic,
+            *map(_plain, shapes),
+            _plain(self.height, np.float32),
+            _plain(exposure * self.efficiency),
+            np.log(np.maximum(factors, 1e-300)),
+            _plain(read),
+            out,
+            gradient,
+        )
         return out
+
+
+def _plain(values: Floats, dtype: type = float) -> Floats:
+    """The one kind of array that the compiled loop is built for."""
+    return np.require(values, dtype, "CW")
