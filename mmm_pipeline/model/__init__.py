@@ -1,4 +1,4 @@
-"""The marketing mix model: beliefs, response, baseline, lift likelihood and fit."""
+"""The marketing mix model: its data, terms, observations and priors, and the posterior that they give."""
 
 import lazy_loader
 

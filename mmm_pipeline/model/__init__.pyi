@@ -1,13 +1,6 @@
 from .beliefs import UnusableBeliefs as UnusableBeliefs
-from .export import load_model as load_model
-from .export import save_fit as save_fit
 from .fitting import fit as fit
-from .netcdf import load_fit as load_fit
-from .previews import preview as preview
-from .previews import priors_record as priors_record
-from .prior_draws import draw_priors as draw_priors
-from .residuals import chance_of_negative as chance_of_negative
-from .results import result_tables as result_tables
-from .reuse import fingerprint as fingerprint
-from .reuse import twin_of as twin_of
-from .stored import version_problem as version_problem
+from .from_spec import build_problem as build_problem
+from .lift_entries import gather_tests as gather_tests
+from .posterior import Posterior as Posterior
+from .problem import Problem as Problem

@@ -1,5 +1,6 @@
 """Beliefs in business units, translated into priors in closed form."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf, log
 from statistics import NormalDist
@@ -13,6 +14,8 @@ from .data import MixData
 LOG_SPREADS = (0.02, 4.0)
 MIN_BASELINE_SD = 0.005
 WHERE = "calibration.business_priors"
+
+type Campaigns = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -39,18 +42,27 @@ class Beliefs:
     def __bool__(self) -> bool:
         return bool(self.roi or self.baseline)
 
-    def on(self, whole: MixData, part: MixData) -> "Beliefs":
+    def on(self, whole: MixData, part: MixData, campaigns: Campaigns) -> "Beliefs":
         """The beliefs for part of the data, where a share of the KPI means another ROI."""
 
         def per_spend(data: MixData, name: str) -> float:
-            return data.kpi.sum() / data.channel_spend[data.channels.index(name)]
+            return data.kpi.sum() / spend_by_name(data, campaigns)[name]
 
-        roi = {name: stated for name, stated in self.roi.items() if name in part.paid_names}
+        spend = spend_by_name(part, campaigns)
+        roi = {name: stated for name, stated in self.roi.items() if spend.get(name)}
         for name, stated in roi.items():
             if stated.source == "contribution_share":
                 shift = log(per_spend(part, name) / per_spend(whole, name))
                 roi[name] = replace(stated, mu=stated.mu + shift)
         return replace(self, roi=roi)
+
+
+def spend_by_name(data: MixData, campaigns: Campaigns) -> dict[str, float]:
+    """The spend of each channel. That of one with campaigns is theirs together."""
+    own = dict(zip(data.channels, data.channel_spend, strict=True))
+    return own | {
+        name: sum(own.get(part, 0) for part in parts) for name, parts in campaigns.items()
+    }
 
 
 class UnusableBeliefs(InputError):
@@ -76,15 +88,19 @@ def exchange_rate(currency: str | None, panel: PanelSpec, where: str) -> float:
     return panel.rates[currency.upper()]
 
 
-def translate(priors: BusinessPriors, data: MixData, panel: PanelSpec) -> Beliefs:
+def translate(
+    priors: BusinessPriors, data: MixData, panel: PanelSpec, campaigns: Campaigns
+) -> Beliefs:
     """The priors for the stated beliefs. Raises UnusableBeliefs with every problem at once."""
-    spend, kpi = dict(zip(data.channels, data.channel_spend, strict=True)), data.kpi.sum()
+    spend, kpi = spend_by_name(data, campaigns), data.kpi.sum()
+    inside = {part for parts in campaigns.values() for part in parts}
+    channels = [name for name in spend if name in campaigns or name not in inside]
     issues: list[str] = []
     problems: list[str] = []
     roi = {}
     stated: dict[str, RoiBelief] = {}
     if priors.roi_default:
-        stated = dict.fromkeys(data.paid_names, priors.roi_default)
+        stated = {name: priors.roi_default for name in channels if spend[name]}
     for name, belief in (stated | priors.channels).items():
         where = f"{WHERE}.channels.{name}"
         if name not in spend:
@@ -118,10 +134,14 @@ def translate(priors: BusinessPriors, data: MixData, panel: PanelSpec) -> Belief
         credibility = priors.baseline_share.credibility
         baseline = Stated(low, high, credibility, normal.mean, normal.stdev, mass, "baseline_share")
 
-    shares = {n: (s.low * spend[n] / kpi, s.high * spend[n] / kpi) for n, s in roi.items()}
+    shares = {
+        n: (s.low * spend[n] / kpi, s.high * spend[n] / kpi)
+        for n, s in roi.items()
+        if n in channels
+    }
     least = sum(low for low, _ in shares.values()) + (baseline.low if baseline else 0)
     most = sum(high for _, high in shares.values()) + (baseline.high if baseline else inf)
-    if least > 1 or (most < 1 and len(shares) == len(spend)):
+    if least > 1 or (most < 1 and len(shares) == len(channels)):
         total = f"at least {least:.0%}" if least > 1 else f"at most {most:.0%}"
         problems.append(
             f"{WHERE}: the shares cannot add up. Together the ranges claim {total} of the KPI. "

@@ -1,7 +1,7 @@
 """The panel as the arrays that the model reads."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -9,43 +9,103 @@ import pandas as pd
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, suggest
 
-YEAR = 52
-"""In weeks."""
+from .media_plan import MediaPlan
+
+
+class Timeline(NamedTuple):
+    """What is known or planned from the data's first week on, perhaps beyond its last."""
+
+    media: MediaPlan
+    controls: Floats
+    """Geos × controls × weeks."""
+
+    @property
+    def weeks(self) -> pd.DatetimeIndex:
+        return self.media.weeks
 
 
 @dataclass(frozen=True)
 class MixData:
-    """A `geo` here is any series of the KPI: a region, the nation, or one of several results."""
+    """A *series* is one result in one geo. A model has several geos or several results, not both.
 
-    weeks: pd.DatetimeIndex
+    Media and controls are held once per geo, and so broadcast against the series.
+    """
+
     geos: tuple[str, ...]
-    channels: tuple[str, ...]
-    control_names: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    """The names of the results: one, except in a multi-KPI model."""
     kpi: Floats
-    """Geos × weeks."""
-    spend: Floats
-    """Geos × channels × weeks; zero for an organic channel."""
-    exposure: Floats
-    """Like spend. A paid channel's impressions are valued at their average cost."""
+    """Series × weeks. A month is spread over its weeks, and a week that is left out is interpolated."""
+    periods: Floats
+    """Periods × weeks: each week's weight in the mean of each period in which the KPI was observed."""
+    observed: Floats
+    """Series × periods: the KPI per week in each. This is what the model is fitted to."""
+    media: MediaPlan
+    control_names: tuple[str, ...]
+    """The controls, levers among them."""
     controls: Floats
     """Geos × controls × weeks."""
     population: Floats | None = None
-    by_outcome: bool = False
-    """Whether the series are results that all see the same exposure."""
+    unit_value: float | None = None
+    """What a unit of the KPI is worth in the currency of spend: 1 for money, None if unknown."""
+    levers: tuple[str, ...] = ()
+    """The controls that the business sets, such as price."""
+    frequency: dict[str, Floats] = field(default_factory=dict)
+    """For channels with reach: geos × weeks of the impressions per person reached."""
+    coarse_channels: tuple[str, ...] = ()
+    """Those whose spend was given by month, so that its timing within a month is unknown."""
+
+    @property
+    def weeks(self) -> pd.DatetimeIndex:
+        return self.media.weeks
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return self.media.channels
+
+    @property
+    def timeline(self) -> Timeline:
+        return Timeline(self.media, self.controls)
 
     @property
     def by_geo(self) -> bool:
-        """Whether the series are several regions."""
-        return len(self.geos) > 1 and not self.by_outcome
+        return len(self.geos) > 1
 
     @property
-    def copies(self) -> int:
-        """How many series see the same exposure, and so divide its spend between them."""
-        return len(self.geos) if self.by_outcome else 1
+    def by_outcome(self) -> bool:
+        return len(self.outcomes) > 1
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        return self.outcomes if self.by_outcome else self.geos
+
+    def per_series(self, by_geo: Floats) -> Floats:
+        """An array whose first axis is the geos, as a view with a row for each series."""
+        return np.broadcast_to(by_geo, (len(self.series), *by_geo.shape[1:]))
 
     def models_each(self, geos: pd.Index) -> bool:
-        """Whether each of the panel's geos is a series, rather than a part of one."""
+        """Whether each of the panel's geos is a geo of the model, rather than a part of one."""
         return list(self.geos) == list(geos)
+
+    @property
+    def period_of_week(self) -> Floats:
+        """For each week, the index of the period that holds most of it, or else of the nearest."""
+        index = np.arange(len(self.weeks))
+        nearest = np.abs(self.periods @ index - index[:, None]).argmin(axis=1)
+        return np.where(self.periods.any(axis=0), self.periods.argmax(axis=0), nearest)
+
+    @property
+    def weeks_per_period(self) -> Floats:
+        """Each period's length. Every one holds a whole week."""
+        return 1 / self.periods.max(axis=1)
+
+    @property
+    def is_weekly(self) -> bool:
+        return bool((self.periods.max(axis=1) == 1).all())
+
+    @property
+    def channel_spend(self) -> Floats:
+        return self.media.spend.sum(axis=(0, 2))
 
     @property
     def paid(self) -> Floats:
@@ -56,19 +116,15 @@ class MixData:
     def paid_names(self) -> list[str]:
         return [self.channels[c] for c in self.paid]
 
-    @property
-    def channel_spend(self) -> Floats:
-        return self.spend.sum(axis=(0, 2))
-
     def roi(self, share: Floats) -> Floats:
         """Channels' shares of the KPI, along the last axis, as the paid ones' ROI."""
         return share[..., self.paid] * self.kpi.sum() / self.channel_spend[self.paid]
 
     @property
-    def size(self) -> Floats:
-        """What makes exposure comparable between geos."""
-        if self.by_outcome:
-            return np.ones(len(self.geos))
+    def geo_size(self) -> Floats:
+        """What makes exposure comparable between geos: their population, or else their mean KPI."""
+        if not self.by_geo:
+            return np.ones(1)
         return self.kpi.mean(axis=1) if self.population is None else self.population
 
     def paid_channel(self, name: str, where: str) -> int:
@@ -78,27 +134,22 @@ class MixData:
             raise InputError(f'{where}: there is no paid channel "{name}". {hint}')
         return self.channels.index(name)
 
-    def exposure_for(self, channel: int, spend: Floats) -> Floats:
-        """The exposure that another geos × weeks spend would have bought.
-
-        A cut loses exposure in proportion. More is bought at the average cost.
-        """
-        actual, exposure = self.spend[:, channel], self.exposure[:, channel]
-        kept = np.divide(spend, actual, out=np.ones_like(actual), where=spend < actual)
-        return exposure * kept + (spend - actual).clip(0) * self.copies
-
     def next_weeks(self, count: int) -> pd.DatetimeIndex:
         return pd.date_range(self.weeks[-1], periods=count + 1, freq="7D")[1:]
 
-    def only(self, channels: Floats) -> Self:
-        """With these channels alone."""
-        names = tuple(self.channels[c] for c in channels)
-        return replace(
-            self, channels=names, spend=self.spend[:, channels], exposure=self.exposure[:, channels]
-        )
-
     def head(self, weeks: int) -> Self:
-        """The first weeks alone."""
-        names = ("kpi", "spend", "exposure", "controls")
-        cut = {name: getattr(self, name)[..., :weeks] for name in names}
-        return replace(self, weeks=self.weeks[:weeks], **cut)
+        """The first weeks alone, with the channels that had started and the periods that had ended."""
+        media = self.media.during(slice(weeks))
+        started = np.array(self.channels)[media.exposure.any(axis=(0, 2))].tolist()
+        ended = ~self.periods[:, weeks:].any(axis=1)
+        return replace(
+            self,
+            kpi=self.kpi[:, :weeks],
+            periods=self.periods[ended, :weeks],
+            observed=self.observed[:, ended],
+            frequency={
+                name: own[:, :weeks] for name, own in self.frequency.items() if name in started
+            },
+            media=media.only(*started),
+            controls=self.controls[..., :weeks],
+        )

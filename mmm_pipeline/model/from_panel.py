@@ -1,31 +1,40 @@
-"""The panel as the model's arrays, and the reasons why a panel cannot be modelled."""
+"""The panel as the model's arrays."""
 
-import itertools
+import re
 
 import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
-from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.errors import InputError
 from mmm_pipeline.panel.geos import geo_sizes, kpi_by_geo
 from mmm_pipeline.panel.roles import FLOWS, NATIONAL
 from mmm_pipeline.spec import MixSpec
 
 from .data import MixData
-from .holidays import holiday_flags
+from .grain import left_out_weeks, observe
+from .media_plan import MediaPlan
+from .requirements import check_changes, check_names, check_roles, check_variation
 
-MIN_WEEKS, MAX_WEEKS = 26, 1_040
 MAX_CELLS = 2_000_000
+GRAINS = ["role", "variable", "period_start", "period_end"]
+MONEY = re.compile(
+    r"revenue|turnover|gmv|umsatz|chiffre d|ingresos|receita|fatturato|omzet|[$€£¥₹]", re.I
+)
+"""In a KPI's name. "Sales" is not enough, since it is as often a count."""
 
 
-def mix_data(panel: pd.DataFrame, spec: MixSpec) -> MixData:
+def mix_data(panel: pd.DataFrame, spec: MixSpec, grains: pd.DataFrame | None = None) -> MixData:
+    """From the tables `panel` and, if anything was given by month, `grains`."""
     weeks = pd.DatetimeIndex(panel["week"].unique()).sort_values().as_unit("ns")
-    by_outcome = _check_roles(panel, spec)
-    by_geo = _is_geo_model(panel, spec)
+    check_roles(panel, spec)
+    by_geo, panel = _is_geo_model(panel, spec), _with_impressions(panel)
     rows = panel if by_geo else _nationwide(panel)
     geos = sorted(rows.loc[rows["role"] == "kpi", "geo"].unique())
     names = {role: sorted(own.unique()) for role, own in rows.groupby("role")["variable"]}
+    check_names(names, spec)
     paid, organic = names["spend"], names.get("organic", [])
+    controls, levers, reached = (names.get(role, []) for role in ("control", "lever", "reach"))
     if (cells := len(geos) * (len(paid) + len(organic)) * len(weeks)) > MAX_CELLS:
         raise InputError(
             f"Geos × channels × weeks is {cells:,}, and the limit is {MAX_CELLS:,}. Group the geos, "
@@ -40,27 +49,34 @@ def mix_data(panel: pd.DataFrame, spec: MixSpec) -> MixData:
         [_at_cost(cube("exposure", paid), spend), cube("organic", organic)], 1
     )
     spend = np.concatenate([spend, np.zeros((len(geos), len(organic), len(weeks)))], axis=1)
-    flags = holiday_flags(spec.model.holidays, weeks)
-    controls = [cube("control", names.get("control", [])), np.tile(flags.T, (len(geos), 1, 1))]
-    copies = (len(names["kpi"]), 1, 1)
+    grains = pd.DataFrame(columns=GRAINS) if grains is None else grains
+    months = grains.loc[grains["role"] == "kpi", GRAINS[2:]].drop_duplicates()
+    spans = [(start.date(), end.date()) for start, end in months.itertuples(index=False)]
+    left_out = left_out_weeks(weeks, spec.model.leave_out)
+    kpi, periods, observed = observe(kpi.reshape(-1, len(weeks)), weeks, spans, left_out)
+    impressions, reach = cube("exposure", reached), cube("reach", reached)
+    frequency = np.divide(impressions, reach, out=np.zeros_like(reach), where=reach > 0)
     data = MixData(
-        weeks=weeks,
-        geos=tuple(names["kpi"] if by_outcome else geos),
-        channels=(*paid, *organic),
-        control_names=(*names.get("control", []), *flags.columns),
-        kpi=kpi.reshape(-1, len(weeks)),
-        spend=np.tile(spend / copies[0], copies),
-        exposure=np.tile(exposure, copies),
-        controls=np.tile(np.concatenate(controls, axis=1), copies),
+        geos=tuple(geos),
+        outcomes=tuple(names["kpi"]),
+        kpi=kpi,
+        periods=periods,
+        observed=observed,
+        media=MediaPlan(weeks, (*paid, *organic), spend, exposure),
+        control_names=(*controls, *levers),
+        controls=np.concatenate([cube("control", controls), cube("lever", levers)], axis=1),
         population=(
             geo_sizes(rows, "population")[geos].to_numpy()
             if by_geo and "population" in names
             else None
         ),
-        by_outcome=by_outcome,
+        unit_value=unit_value(panel, spec),
+        levers=tuple(levers),
+        frequency=dict(zip(reached, frequency.swapaxes(0, 1), strict=True)),
+        coarse_channels=tuple(sorted(set(grains.loc[grains["role"] == "spend", "variable"]))),
     )
-    _check_names(names, spec)
-    _check_variation(data, len(paid))
+    check_variation(data, len(paid))
+    check_changes(data, spec)
     return data
 
 
@@ -70,36 +86,27 @@ def value_per_unit(panel: pd.DataFrame, spec: MixSpec) -> float | None:
     if spec.model.value_per_unit or values.empty:
         return spec.model.value_per_unit
     keys = ["week"] if (values["geo"] == NATIONAL).all() else ["week", "geo"]
-    both = panel[panel["role"] == "kpi"].merge(values, on=keys)
+    both = panel[panel["role"] == "kpi"].merge(values, on=keys).dropna()
     return float(np.average(both["value_y"], weights=both["value_x"]))
+
+
+def unit_value(panel: pd.DataFrame, spec: MixSpec) -> float | None:
+    """What a unit of the KPI is worth in the currency of spend, or None if that is not known."""
+    stated, value = spec.model.kpi_unit, value_per_unit(panel, spec)
+    if stated == "money" and value:
+        raise InputError(
+            "model.kpi_unit is money, but the KPI also has a `value_per_unit`. Set `kpi_unit: count`, "
+            "or remove the value."
+        )
+    names = panel.loc[panel["role"] == "kpi", "variable"].unique()
+    is_money = stated == "money" if stated else all(MONEY.search(name) for name in names)
+    return value or (1.0 if is_money else None)
 
 
 def mediators(panel: pd.DataFrame, weeks: pd.DatetimeIndex) -> pd.DataFrame:
     """The intermediate measures as weeks × names, empty where they were not measured."""
     rows = _nationwide(panel).query("role == 'mediator'")
     return rows.pivot(index="week", columns="variable", values="value").reindex(weeks)
-
-
-def _check_roles(panel: pd.DataFrame, spec: MixSpec) -> bool:
-    """Whether the series are several results."""
-    roles = set(panel["role"].unique())
-    results = panel.loc[panel["role"] == "kpi", "variable"].unique()
-    several = spec.template == "multi_kpi_mmm"
-    if "spend" not in roles:
-        raise InputError(
-            "No source gives any spend. Name it with `spend: {channel: column}`, or choose the "
-            "template geo_lift."
-        )
-    if several != (len(results) > 1):
-        raise InputError(
-            f"`kpi` names {', '.join(results)}. Template multi_kpi_mmm takes two or more results, "
-            "and the other templates take one."
-        )
-    if (spec.template == "mediated_mmm") != ("mediator" in roles):
-        raise InputError(
-            "Template mediated_mmm needs `mediators` with values; no other takes them."
-        )
-    return several
 
 
 def _is_geo_model(panel: pd.DataFrame, spec: MixSpec) -> bool:
@@ -116,17 +123,34 @@ def _is_geo_model(panel: pd.DataFrame, spec: MixSpec) -> bool:
     return possible and spec.model.level != "national"
 
 
+def _with_impressions(panel: pd.DataFrame) -> pd.DataFrame:
+    """The panel with each channel's reach and frequency as reach and impressions, which add over geos."""
+    names = panel.loc[panel["role"].isin(["reach", "frequency"]), "variable"].unique()
+    own = panel["variable"].isin(names) & panel["role"].isin(["reach", "frequency", "exposure"])
+    if not own.any():
+        return panel
+    wide = panel[own].pivot(index=["week", "geo", "variable"], columns="role", values="value")
+    wide = wide.reindex(columns=["reach", "frequency", "exposure"])
+    given = wide.groupby("variable").count().gt(0).sum(axis=1)
+    for name in given.index[given < 2]:
+        raise InputError(f"{name} needs two of `reach`, `frequency` and `exposure` (impressions).")
+    wide["exposure"] = (wide["reach"] * wide["frequency"]).fillna(wide["exposure"])
+    wide["reach"] = wide["reach"].fillna(wide["exposure"] / wide["frequency"].replace(0, np.nan))
+    rows = wide[["reach", "exposure"]].fillna(0).stack().reset_index(name="value")
+    return pd.concat([panel[~own], rows], ignore_index=True)
+
+
 def _nationwide(panel: pd.DataFrame) -> pd.DataFrame:
     """Flows summed over geos, and levels averaged with the geos' KPI as weights."""
     sizes = kpi_by_geo(panel).clip(lower=1e-12)
-    is_flow = panel["role"].isin(FLOWS)
+    is_flow = panel["role"].isin([*FLOWS, "reach"])
     weight = panel["geo"].map(sizes).fillna(1.0).mask(is_flow, 1.0)
     keys = [panel[key] for key in ("week", "role", "variable")]
     total = weight.groupby(keys).transform("sum").mask(is_flow, 1.0)
     return (
         (panel["value"] * weight / total)
         .groupby(keys)
-        .sum()
+        .sum(skipna=False)
         .reset_index(name="value")
         .assign(geo=NATIONAL)
     )
@@ -150,63 +174,3 @@ def _at_cost(exposure: Floats, spend: Floats) -> Floats:
     totals = exposure.sum(axis=(0, 2), keepdims=True)
     cost = spend.sum(axis=(0, 2), keepdims=True) / np.where(totals == 0, 1, totals)
     return np.where(np.isnan(exposure), spend, exposure * cost)
-
-
-def _check_names(names: dict[str, list[str]], spec: MixSpec) -> None:
-    paid, organic = names["spend"], names.get("organic", [])
-    for name in set(names.get("exposure", [])) - set(paid):
-        raise InputError(
-            f'"{name}" has exposure but no spend. {suggest(name, paid)} Or use `organic`.'
-        )
-    for name in set(paid) & set(organic):
-        raise InputError(f'"{name}" is both a paid and an organic channel. Rename one.')
-    for name in spec.model.channels.keys() - {*paid, *organic}:
-        raise InputError(f'model.channels: no channel "{name}". {suggest(name, paid + organic)}')
-    for effect in spec.model.cross_effects:
-        for name in {effect.cause, effect.to} - set(names["kpi"]):
-            raise InputError(
-                f'model.cross_effects: no result "{name}". {suggest(name, names["kpi"])}'
-            )
-
-
-def _check_variation(data: MixData, paid: int) -> None:
-    weeks, where = len(data.weeks), f"from {data.weeks[0]:%Y-%m-%d} to {data.weeks[-1]:%Y-%m-%d}"
-    needed = max(MIN_WEEKS, 4 * len(data.channels) // len(data.geos))
-    if not needed <= weeks <= MAX_WEEKS:
-        raise InputError(
-            f"The sources share {weeks} weeks, {where}, and this model takes {needed} to "
-            f"{MAX_WEEKS:,}. Two years or more is best. `mmm run --only panel` shows which source "
-            "sets the window."
-        )
-    for geo, kpi in zip(data.geos, data.kpi, strict=True):
-        if kpi.mean() <= 0 or np.ptp(kpi) == 0:
-            raise InputError(
-                f"The KPI ({geo}) is constant, or not above 0 on average. Check its column, or list "
-                "the geo in `panel.exclude_geos`."
-            )
-    for g, k, _ in np.argwhere(np.isnan(data.controls))[:1]:
-        raise InputError(
-            f"Control {data.control_names[k]} has no rows for {data.geos[g]}. Add them."
-        )
-    for g, c, t in np.argwhere(np.minimum(data.spend, data.exposure) < 0)[:1]:
-        raise InputError(
-            f"{data.channels[c]} is negative in the week of {data.weeks[t]:%Y-%m-%d} "
-            f"({data.geos[g]}). Move the refund to the week that it corrects."
-        )
-    for c, name in enumerate(data.channels):
-        series = data.exposure[:, c]
-        if not series.any():
-            what = "spend" if c < paid and not data.spend[:, c].any() else "exposure"
-            raise InputError(f"Channel {name} has no {what} {where}. Remove it from the spec.")
-        if (np.ptp(series, axis=1) <= 1e-9 * series.max()).all():
-            raise InputError(
-                f"Channel {name} is constant: it has the same amount in every week, so its effect "
-                "cannot be told from the baseline. Remove it from the spec."
-            )
-    shapes = data.exposure / data.exposure.sum(axis=(0, 2), keepdims=True)
-    for one, other in itertools.combinations(range(len(data.channels)), 2):
-        if np.abs(shapes[:, one] - shapes[:, other]).sum() < 1e-4:
-            raise InputError(
-                f"Channels {data.channels[one]} and {data.channels[other]} are identical but for "
-                "scale, so their effects cannot be told apart. Give both columns one channel name."
-            )

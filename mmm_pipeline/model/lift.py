@@ -3,8 +3,10 @@
 Calibration and test design both describe a test as a Contrast.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,37 +19,32 @@ from mmm_pipeline.spec.sources import PanelSpec
 
 from .beliefs import exchange_rate
 from .data import MixData
-from .response import Response
+from .grain import share_of_weeks
+from .media_plan import MediaPlan
 
 ROUNDING = 1.05
 """A test may remove this much of the spend that the data shows, as reports round and lag."""
 
 
-@dataclass(frozen=True)
-class Contrast:
-    """One channel's exposure with and without a change, as geos × weeks."""
+class Contrast(NamedTuple):
+    """The plan of a channel, or of its campaigns, with a change and without it.
 
-    channel: int
-    changed: Floats
-    unchanged: Floats
+    These are the arguments of `Posterior.increment`.
+    """
+
+    changed: MediaPlan
+    unchanged: MediaPlan
     read: Floats
-    """The part of each week and geo in which the KPI is measured."""
+    """Geos × weeks: the part of each in which the KPI is measured."""
 
-    def head(self, weeks: int, channel: int) -> "Contrast":
-        """On the first weeks alone, in data where the channel has another index."""
-        return Contrast(channel, *(a[:, :weeks] for a in (self.changed, self.unchanged, self.read)))
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return self.changed.channels
 
-    def lift(self, response: Response) -> Floats:
-        """The KPI with the change minus the KPI without it, by draw."""
-        # Carry-over reaches only so far, so the weeks long before the test play no part.
-        weeks = np.flatnonzero(self.read.any(axis=0))
-        near = slice(max(weeks[0] - int(response.forms[self.channel, 2]), 0), weeks[-1] + 1)
-        geos = np.flatnonzero(self.read.any(axis=1))
-        after, before = (
-            response.in_geos(geos).total(self.channel, exposure[geos, near], self.read[geos, near])
-            for exposure in (self.changed, self.unchanged)
-        )
-        return after - before
+    def head(self, weeks: int) -> "Contrast":
+        """On the first weeks alone."""
+        plans = (plan.during(slice(weeks)) for plan in (self.changed, self.unchanged))
+        return Contrast(*plans, self.read[:, :weeks])  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)
@@ -59,66 +56,60 @@ class Measured:
     """In the panel's currency."""
     contrast: Contrast | None = None
     reason: str | None = None
-
-
-def share_of_weeks(weeks: pd.DatetimeIndex, start: date, end: date) -> Floats:
-    """The part of each week that lies from `start` to `end`, both included."""
-    first, stop = ((pd.Timestamp(day) - weeks).days.to_numpy() for day in (start, end))
-    return (np.clip(stop + 1, 0, 7) - np.clip(first, 0, 7)) / 7
+    in_data: bool = False
+    """Whether the exports show the change, so that the KPI shows its lift."""
 
 
 def contrast(
-    data: MixData,
-    channel: int,
-    geos: Floats,
+    plan: MediaPlan,
+    sizes: Floats,
     dates: tuple[date, date, int],
     spend_delta: float,
     in_data: bool = False,
 ) -> Contrast:
-    """Spend changed by `spend_delta` in the marked geos. `dates` is start, end and cooldown days."""
+    """A plan against the same with its spend changed by `spend_delta`, shared as its spend is.
+
+    `sizes` is each geo's size, and 0 for those that the test leaves alone. `dates` is the start,
+    the end and the days of cooldown. With `in_data`, the plan already holds the change.
+    """
     start, end, cooldown = dates
-    spend, exposure = data.spend[:, channel], data.exposure[:, channel]
-    during = geos[:, None] * share_of_weeks(data.weeks, start, end)
+    spend, tested = plan.spend, (sizes > 0)[:, None, None]
+    during = tested * share_of_weeks(plan.weeks, start, end)
     step = -spend_delta if in_data else spend_delta
     if step < 0:
         change = -_removed(spend, during, -step)
     else:
-        usual = spend.sum(axis=1, keepdims=True)
-        weight = during * (usual if usual[geos].any() else data.size[:, None])
+        # Campaigns share a rise as they shared the test's weeks, so that a retired one gets none.
+        running = (spend * during).sum(axis=(0, 2), keepdims=True)
+        usual = tested * spend.sum(axis=2, keepdims=True) * ((running > 0) | ~running.any())
+        weight = during * (usual if usual.any() else sizes[:, None, None] + usual)
         change = step * weight / weight.sum()
 
     # Nothing precedes its cause, so a first week is read whole. A last week that is read in part
     # stands for a week spent wholly at the rate of those days.
-    read = share_of_weeks(data.weeks, data.weeks[0].date(), end + timedelta(cooldown))
-    read[: np.flatnonzero(during.any(axis=0))[0]] = 0
-    other = (spend + change / np.where(read > 0, read, 1)).clip(0)
-    pair = exposure, data.exposure_for(channel, other)
-    changed, unchanged = pair if in_data else pair[::-1]
-    return Contrast(channel, changed, unchanged, geos[:, None] * read)
+    read = share_of_weeks(plan.weeks, plan.weeks[0].date(), end + timedelta(cooldown))
+    read[: np.flatnonzero(during.any(axis=(0, 1)))[0]] = 0
+    other = plan.with_spend((spend + change / np.where(read > 0, read, 1)).clip(0))
+    changed, unchanged = (plan, other) if in_data else (other, plan)
+    return Contrast(changed, unchanged, tested[:, 0] * read)
 
 
 def contrast_in_geos(
-    data: MixData, channel: int, sizes: pd.Series, chosen: Floats, dates: tuple[date, date, int],
+    data: MixData, plan: MediaPlan, sizes: pd.Series, chosen: Floats, dates: tuple[date, date, int],
     spend_delta: float, in_data: bool = False,
 ) -> Contrast:  # fmt: skip
     """`contrast` for some of the panel's geos, whose KPI is in `sizes`, at any level of model.
 
     A national model takes those geos for a small copy of the nation.
     """
-    everywhere = np.ones(len(data.geos), bool)
     if chosen.all() or data.models_each(sizes.index):
-        return contrast(
-            data, channel, everywhere if chosen.all() else chosen, dates, spend_delta, in_data
-        )
+        return contrast(plan, data.geo_size * (chosen.all() or chosen), dates, spend_delta, in_data)
     if in_data:
-        unchanged = contrast(data, channel, everywhere, dates, spend_delta, in_data).unchanged
-        usual = data.exposure.copy()
-        usual[:, channel] = unchanged
-        data = replace(data, exposure=usual, spend=usual / data.copies)
-    during = (data.spend[:, channel] * share_of_weeks(data.weeks, *dates[:2])).sum()
+        plan = contrast(plan, data.geo_size, dates, spend_delta, in_data).unchanged
+    during = (plan.spend * share_of_weeks(plan.weeks, *dates[:2])).sum()
     reach = max(sizes[chosen].sum() / sizes.sum(), -spend_delta / during if during else 0)
-    found = contrast(data, channel, everywhere, dates, spend_delta / reach)
-    return replace(found, read=reach * found.read)
+    found = contrast(plan, data.geo_size, dates, spend_delta / reach)
+    return found._replace(read=reach * found.read)
 
 
 def _removed(spend: Floats, during: Floats, amount: float) -> Floats:
@@ -129,11 +120,16 @@ def _removed(spend: Floats, during: Floats, amount: float) -> Floats:
 
 
 def place(
-    test: LiftTest, where: str, data: MixData, sizes: pd.Series, panel: PanelSpec
-) -> Measured:
-    """The test checked against the data. `sizes` is the KPI of each of the panel's geos."""
+    test: LiftTest, where: str, data: MixData, sizes: pd.Series, panel: PanelSpec,
+    campaigns: Sequence[str] = (),
+) -> Measured:  # fmt: skip
+    """The test checked against the data. `sizes` is the KPI of each of the panel's geos.
+
+    A test of a channel that has `campaigns` changed them all.
+    """
     where = f"{where} ({test.id})"
-    channel = data.paid_channel(test.channel, where)
+    names = campaigns or [data.channels[data.paid_channel(test.channel, where)]]
+    plan = data.media.only(*names)
     chosen = locate_geos(test.geo, list(sizes.index), panel, where)
     spend_delta = test.spend_delta * exchange_rate(test.currency, panel, where)
     first, last = data.weeks[0].date(), data.weeks[-1].date() + timedelta(6)
@@ -143,7 +139,7 @@ def place(
         return Measured(test, spend_delta, reason=f"It reaches beyond the weeks {first} to {last}.")
     rows = chosen if data.models_each(sizes.index) else slice(None)
     touched = share_of_weeks(data.weeks, test.start, test.end) > 0
-    shown = data.spend[rows, channel][:, touched].sum()
+    shown = plan.spend[rows][..., touched].sum()
     # Spend can only be taken away if the data shows it: a cut not in the data, or a rise that is.
     possible = [
         in_data
@@ -163,5 +159,5 @@ def place(
             "Check `spend_delta`, the dates and `in_data`."
         )
     dates = test.start, test.end, test.cooldown_days
-    found = contrast_in_geos(data, channel, sizes, chosen, dates, spend_delta, in_data)
-    return Measured(test, spend_delta, found)
+    found = contrast_in_geos(data, plan, sizes, chosen, dates, spend_delta, in_data)
+    return Measured(test, spend_delta, found, in_data=in_data)

@@ -1,152 +1,156 @@
-"""A quick search for the posterior's mode, which settles what sampling then holds fixed.
+"""A quick search for the posterior's mode, which finds outliers and good coordinates to sample in."""
 
-It chooses the kind of wander, finds freak weeks, and decides how geo effects are centred.
-"""
-
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from mmm_pipeline.arrays import Floats
+from mmm_pipeline.inference.density import Density
+from mmm_pipeline.inference.mode import climb
+from mmm_pipeline.timeseries.outliers import screen
 
-from .baseline import MIXES, Amplitudes, Baseline
-from .compiled.density import expand, expand_all
-from .compiled.distributions import LOG_NORMAL, LOPSIDED, unconstrain
-from .compiled.layout import Constants, Parameters, positions
-from .mode import climb
-from .problem import Problem, Tuning
+from .build import density_of, model_inputs
+from .posterior import Posterior, named_draws
+from .problem import Problem
+from .setup import Setup
+from .terms import geo_effects
 
-FREAK_SDS = 3.5
-WAKE_WEEKS = 8
-MAX_WITH_OWN_CURVES = 400
-"""Beyond this many geos × channels, geos share their half-saturation per head."""
-SPREAD_UPDATES = 4
-
-
-def amplitudes(values: Floats, at: Parameters) -> Amplitudes:
-    """The baseline's standard deviations in draws × parameters."""
-    drift = np.pad(values[:, at.drift], ((0, 0), (0, 3 - len(at.drift))))
-    loading = values[:, at.loading] if len(at.loading) else np.ones(values[:, at.noise].shape)
-    return Amplitudes(values[:, at.noise], drift[:, 0], drift[:, 1], drift[:, 2], loading)
-
-
-def untuned(problem: Problem) -> Tuning:
-    """The tuning before any look at the KPI's weeks."""
-    geos, channels, _ = problem.data.exposure.shape
-    centring = np.zeros((geos, channels * (2 if geos * channels <= MAX_WITH_OWN_CURVES else 1)))
-    return Tuning(MIXES[2], 0.3 * problem.kpi_sd, np.empty((0, 3)), centring)
+ROUNDS, SPREAD_UPDATES = 2, 4
+CARRIED_WEEKS = 8
+"""After an outlying spend, this many weeks are set aside: real or mistyped, it should not set the curve."""
+STARTS = {
+    "shared_delay": -1.3,
+    "saturation_half": -1.3,
+    "roi_spread": -1.3,
+    "geo_spread": -1.3,
+    "relative_noise": -1.0,
+}
+"""Unbounded values near the priors' centres, for the parameters whose centre is not near 0."""
 
 
-def pilot(problem: Problem) -> tuple[Tuning, Floats]:
-    """The tuning, and a point near the mode to start from."""
-    shape = problem.data.exposure.shape
-    wake = _wake_of_freak_spend(problem)
-    tuning = replace(untuned(problem), free_cells=wake)
-    constants = problem.constants(tuning)
-    point, _ = climb(constants, _prior_centres(constants), 500)
-    # Twice, because one huge week inflates the noise and hides the next.
-    for choices in (MIXES[2:3], MIXES):
-        values, _, _ = expand(point, constants)
-        noise = float(np.exp(np.log(values[positions(constants).noise]).mean()))
-        best = -np.inf
-        for mix in choices:
-            trial = replace(tuning, mix=mix, noise=noise)
-            baseline = problem.baseline(trial)
-            summit, height = climb(problem.constants(trial, baseline), point, 150)
-            if (evidence := height + shape[0] * baseline.basis[2]) >= best:
-                best, chosen = evidence, (trial, baseline, summit)
-        tuning, baseline, point = chosen
-        before = problem.constants(tuning, baseline)
-        cells = _freak_cells(before, baseline, point, wake)
-        tuning = replace(tuning, free_cells=cells)
-        constants = problem.constants(tuning, baseline)
-        point, _ = climb(constants, _carried_over(point, before, constants), 150)
-    for _ in range(SPREAD_UPDATES if shape[0] > 1 else 0):
-        tuning, point = _centred(problem, tuning, baseline, point)
-        point, _ = climb(problem.constants(tuning, baseline), point, 200)
-    return tuning, point
+@dataclass(frozen=True)
+class Pilot:
+    """A setup, its density, and the best point found so far."""
+
+    setup: Setup
+    density: Density
+    point: Floats
+
+    @property
+    def held(self) -> Floats:
+        return held_coordinates(self.density)
+
+    @property
+    def posterior(self) -> Posterior:
+        """The point as a single draw."""
+        return Posterior(self.setup, named_draws(self.density.values(self.point[None])))
+
+    def under(self, setup: Setup, **coordinates: Floats) -> "Pilot":
+        """The same parameters, or these `coordinates`, under another tuning."""
+        density = density_of(model_inputs(setup))
+        kept = {name: self.point[at] for name, at in self.density.positions.items()}
+        return Pilot(setup, density, density.point(kept | {"gap_demand": 0.0} | coordinates))
+
+    def climbed(self, steps: int) -> "Pilot":
+        return replace(self, point=climb(self.density, self.point, self.held, steps)[0])
 
 
-def _prior_centres(constants: Constants) -> Floats:
-    family, log_median, _, _ = constants.priors.T
-    centres = unconstrain(np.exp(log_median * (family == LOG_NORMAL)), constants.priors)
-    return np.where(np.isin(family, [LOG_NORMAL, LOPSIDED]), centres, 0)
-
-
-def _carried_over(point: Floats, before: Constants, after: Constants) -> Floats:
-    """The same point for a model with other free cells."""
-    old, new = positions(before).free, positions(after).free
-    kept = np.delete(point, old)
-    moved = np.zeros(len(after.priors))
-    moved[np.delete(np.arange(len(moved)), new)] = kept
-    return moved
-
-
-def _wake_of_freak_spend(problem: Problem) -> Floats:
-    """Whether a freak spend was real or mistyped, the weeks after it should not set the curve."""
-    excess = (problem.data.exposure / problem.freak_limit).max(axis=1)
-    geos, weeks = excess.shape
-    worst = np.argsort(excess, axis=None)[::-1][: 2 * geos]
-    cells = {
-        (g, later)
-        for g, t in zip(*np.unravel_index(worst, excess.shape), strict=True)
-        for later in range(t, min(t + WAKE_WEEKS, weeks))
-        if excess[g, t] > 1
-    }
-    return np.reshape([(*cell, 2 * problem.kpi_sd) for cell in sorted(cells)], (-1, 3))
-
-
-def _freak_cells(constants: Constants, baseline: Baseline, point: Floats, wake: Floats) -> Floats:
-    """Cells that the other weeks predict badly get their own noise, as under a Student t."""
-    values, _, residual = expand(point, constants)
-    at = positions(constants)
-    pull, precision = (
-        part[0] for part in baseline.solve(residual[None], amplitudes(values[None], at))
+def held_coordinates(density: Density) -> Floats:
+    """The spreads between channels and between geos, which a search for the mode leaves alone."""
+    return np.concatenate(
+        [density.positions[name].ravel() for name in ("roi_spread", "geo_spread")]
     )
-    miss = pull / precision
-    miss[tuple(constants.free_cells.T.astype(int))] += values[at.free]
-    score = np.abs(miss) * np.sqrt(precision)
-    freak = score > FREAK_SDS * max(1.4826 * np.median(score), 0.5)
-    # A freak also spoils its neighbours' predictions, so only the local worst counts.
-    padded = np.pad(score, ((0, 0), (1, 1)))
-    freak &= score >= 0.6 * np.maximum(padded[:, :-2], padded[:, 2:])
-    spread = np.where(freak, np.abs(miss), 0)
-    np.maximum.at(spread, tuple(wake[:, :2].T.astype(int)), wake[:, 2])
-    return np.c_[np.argwhere(spread), spread[spread > 0]]
 
 
-def _centred(
-    problem: Problem, tuning: Tuning, baseline: Baseline, point: Floats
-) -> tuple[Tuning, Floats]:
-    """Estimate the geos' spreads, and centre each effect as far as the data determines it."""
-    constants = problem.constants(tuning, baseline)
-    (values, by_geo, _), at = expand_all(point[None], constants), positions(constants)
-    response, exposure = problem.response(values[:, at.shapes], by_geo), problem.data.exposure
-    media, nudged = (
-        np.concatenate(
-            [response.weekly(c, x) for c, x in enumerate(factor * exposure.swapaxes(0, 1))]
-        )
-        / problem.level[:, None]
-        for factor in (1, 1.01)
+def starting_point(density: Density, typical_share: float) -> Floats:
+    return density.point({**STARTS, "log_typical_share": typical_share})
+
+
+def pilot(problem: Problem) -> Pilot:
+    known = _known_gaps(problem)
+    setup = Setup.untuned(problem).tuned(set_aside=known)
+    # The first search must not be led astray by one wild week, so the KPI alone is screened for it.
+    scales = problem.scales
+    setup = _screened(setup, np.log(scales.relative_kpi) + scales.period_log_size, known)[0]
+    inputs = model_inputs(setup)
+    density = density_of(inputs)
+    start = starting_point(density, float(inputs["typical_mu"]))
+    found = Pilot(setup, density, start).climbed(300)
+    for _ in range(ROUNDS):
+        found = _retuned(found, known)
+    for _ in range(SPREAD_UPDATES if len(problem.data.series) > 1 else 0):
+        found = _centred(found)
+    return found
+
+
+def _known_gaps(problem: Problem) -> Floats:
+    """Series × periods: dormant weeks, and those that follow the worst few outlying spends."""
+    excess = problem.scales.outlying_exposure.max(axis=1)
+    worst = (excess > 1) & (excess >= np.sort(excess, axis=None)[-2 * len(excess)])
+    after = ndimage.maximum_filter1d(
+        worst, CARRIED_WEEKS, mode="constant", origin=CARRIED_WEEKS // 2 - 1
     )
-    sds = amplitudes(np.tile(values, (len(media), 1)), at)
-    sds = sds._replace(loading=0 * sds.loading)  # Each geo is judged on its own weeks.
+    return (after | problem.scales.dormant) @ problem.data.periods.T > 0.5
 
-    def overlap(one: Floats, other: Floats) -> Floats:
-        return (baseline.solve(one, sds)[0] * other).sum(axis=2).T
 
-    # Half-saturation is known only as far as its effect differs from one of size.
-    bend, of_size = (nudged - media) / 0.01, overlap(media, media)
-    of_half = overlap(bend, bend) - overlap(bend, media) ** 2 / (of_size + 1e-12)
-    information = np.c_[of_size / 2, of_half.clip(0)][:, : len(at.geo_spread)]
+def _screened(setup: Setup, process: Floats, known: Floats) -> tuple[Setup, Floats]:
+    """The setup with the outliers and the mix of kernels of this process, and the process without them."""
+    design = setup.design
+    found = screen(
+        process, design.noise_covariance(setup.tuning.noise), design.observed_kernels, known
+    )
+    return setup.tuned(set_aside=found.outlier, variances=found.variances), found.cleaned
 
-    # One EM step for each spread, held near its prior by a few imagined geos.
-    spread, prior = values[0, at.geo_spread], np.exp(constants.priors[at.geo_spread, 1])
-    effects = point[at.geo_effect] * spread ** (1 - tuning.centring)
-    squares = (effects**2 + 1 / (information + spread**-2)).sum(axis=0)
-    spread = values[0, at.geo_spread] = np.sqrt((squares + prior**2) / (len(effects) + 1))
+
+def _retuned(found: Pilot, known: Floats) -> Pilot:
+    """Judge every period afresh by what media leaves of its KPI, and fit the basis to the rest."""
+    setup, posterior = found.setup, found.posterior
+    everything = found.under(setup.tuned(set_aside=np.zeros_like(known))).posterior.baseline
+    noise = float(np.exp(np.log(posterior["noise"]).mean()))
+    setup, cleaned = _screened(setup.tuned(noise=noise), everything.residual[0], known)
+    log_size, box_cox = setup.problem.scales.period_log_size, everything.box_cox
+    process = box_cox.process(everything["demand"], log_size) + cleaned - everything.residual
+    demand = np.log(box_cox.demand(process, log_size)[0]).clip(-8)
+    return found.under(setup.tuned(demand=demand)).climbed(150)
+
+
+def _centred(found: Pilot) -> Pilot:
+    """Estimate the spreads between series, and centre each effect as far as the data determines it."""
+    setup, posterior = found.setup, found.posterior
+    own, information = geo_effects.varies(setup.problem.data), _information(posterior)
+    spread, deviation = np.ones(own.shape[1:]), np.zeros(own.shape)
+    spread[own[0]] = posterior["geo_spread"][0]
+    deviation[own] = posterior["geo_deviation"][0]
+    deviation *= spread ** (1 - setup.tuning.centring)
+    # One EM step for each spread, held near its prior by an imagined series.
+    squares = (deviation**2 + 1 / (information + spread**-2)).sum(axis=0)
+    spread = np.sqrt((squares + setup.problem.priors.geo_spread[0] ** 2) / (len(deviation) + 1))
     centring = information * spread**2 / (1 + information * spread**2)
-    point = point.copy()
-    point[at.geo_spread] = unconstrain(values[0], constants.priors)[at.geo_spread]
-    point[at.geo_effect] = effects / spread ** (1 - centring)
-    return replace(tuning, centring=centring), point
+    return found.under(
+        setup.tuned(centring=centring),
+        geo_spread=np.log(np.expm1(spread[own[0]])),
+        geo_deviation=(deviation / spread ** (1 - centring))[own],
+    ).climbed(200)
+
+
+def _information(posterior: Posterior) -> Floats:
+    """Series × channels × (effect, half-saturation): the precision that each series' own weeks give."""
+    data, scales = posterior.data, posterior.problem.scales
+    slope = posterior.baseline.box_cox.slope(
+        posterior["demand"], scales.period_log_size, scales.relative_kpi
+    )
+    effect, nudged = (
+        np.concatenate([posterior.weekly(plan, name) for name in data.channels])
+        @ data.periods.T * slope / scales.unit
+        for plan in (data.media, data.media.scaled(1.01))
+    )  # fmt: skip
+    basis = posterior.setup.basis
+    variance = posterior["noise"].T ** 2 + posterior["wander"] ** 2 @ basis.spectrum
+    effect, bend = (
+        x @ basis.rotation.T / np.sqrt(variance) for x in (effect, (nudged - effect) / 0.01)
+    )
+    of_effect = (effect**2).sum(axis=2)
+    # Half-saturation is known only as far as its mark differs from that of the effect.
+    of_half = (bend**2).sum(axis=2) - (bend * effect).sum(axis=2) ** 2 / (of_effect + 1e-12)
+    return np.dstack([of_effect.T / 2, of_half.T.clip(0)])

@@ -1,145 +1,269 @@
-"""A fitted model: draws of the response and of the baseline, beside the data."""
+"""A fitted model, and the one counterfactual that every result is made from."""
 
 import functools
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from mmm_pipeline.arrays import Floats, evenly
 
-from .baseline import Mix, drift_kernel, fourier_modes, root, time_effects
-from .data import MixData
-from .problem import Tuning
-from .response import Response
+from .baseline_draws import BaselineDraws
+from .data import MixData, Timeline
+from .design import Design
+from .media_plan import MediaPlan
+from .problem import Problem
+from .response import ChannelResponse
+from .setup import Setup
+from .terms import changing_effect, frequency
 
-
-class Chains(NamedTuple):
-    points: Floats
-    """Chains × draws × parameters, unbounded."""
-    diverging: Floats
-    """Chains × draws."""
-
-
-@dataclass(frozen=True)
-class BaselineDraws:
-    """The KPI without media, in units of each geo's mean KPI. Draws come first, then geos."""
-
-    intercept: Floats
-    control: Floats
-    """By control, per unit of the control as it was given."""
-    fourier: Floats
-    level: Floats
-    """By week: the trend, the start-up, the drift and the shared shocks together."""
-    trend_and_start_up: Floats
-    shock: Floats
-    noise: Floats
-    wander: Floats
-    """The drift's amplitude, per unit of `drift_kernel`. Like the next two it has no geos."""
-    shared_noise: Floats
-    shared_wander: Floats
-    loading: Floats
-
-    def select(self, draws: Any) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[draws] for f in fields(self)})
-
-    def mean(self) -> Self:
-        """The posterior mean, as a single draw."""
-        return replace(self, **{f.name: getattr(self, f.name).mean(0)[None] for f in fields(self)})
-
-    def seasonality(self, weeks: pd.DatetimeIndex) -> Floats:
-        return np.tensordot(self.fourier, fourier_modes(weeks), 1)
-
-    def explained(self, weeks: pd.DatetimeIndex, controls: Floats) -> Floats:
-        """The intercept, seasonality and controls, as draws × geos × weeks."""
-        by_controls = (self.control.swapaxes(0, 1) @ controls).swapaxes(0, 1)
-        return self.intercept[..., None] + self.seasonality(weeks) + by_controls
-
-    def future_level(self, mix: Mix, horizon: int, rng: np.random.Generator) -> Floats:
-        """`level` continued: the drift by its conditional, and the shared shocks afresh."""
-        draws, geos, fitted = self.level.shape
-        line = np.tensordot(self.trend_and_start_up, time_effects(fitted, fitted + horizon), 1)
-        load = self.loading[..., None]
-        drift = self.level - line[..., :fitted] - load * self.shock
-        kernel = drift_kernel(mix, fitted, fitted + horizon)
-        # The drift has mean zero, so adding a constant to the kernel only makes it invertible.
-        gain = np.linalg.solve(kernel[:fitted, :fitted] + 1, kernel[:fitted, fitted:])
-        spread = root(kernel[fitted:, fitted:] - kernel[fitted:, :fitted] @ gain)
-
-        def normal(sd: Floats, rows: int) -> Floats:
-            return sd[:, None, None] * rng.standard_normal((draws, rows, horizon))
-
-        steps = normal(self.wander, geos) + load * normal(self.shared_wander, 1)
-        fresh = np.tensordot(steps, spread, 1) + load * normal(self.shared_noise, 1)
-        return line[..., fitted:] + np.tensordot(drift, gain, 1) + fresh
+if TYPE_CHECKING:
+    from mmm_pipeline.inference.nuts import Chains
+    from mmm_pipeline.inference.sampling import Diagnostics
 
 
 @dataclass(frozen=True)
-class Fit:
-    data: MixData
-    response: Response
-    baseline: BaselineDraws
-    share: Floats
-    """Draws × channels: contribution over the KPI's total."""
-    tuning: Tuning
-    chains: Chains
+class Posterior:
+    """Amounts of the KPI are in its own units, with draws as their first axis."""
+
+    setup: Setup
+    draws: xr.Dataset
+    """The model's parameters and deterministics by name, along the dimension `draw`."""
+    chains: "Chains | None" = None
     """The sampler's own coordinates, for reweighting under other priors."""
-    diagnostics: dict[str, Any]
+    diagnostics: "Diagnostics | None" = None
+    _scales_ahead: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
-        return len(self.share)
+        return self.draws.sizes["draw"]
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.draws.variables[name].values
 
     @property
-    def unit(self) -> Floats:
-        """Geos × 1: the KPI that the baseline's draws count as 1."""
-        return self.data.kpi.mean(axis=1, keepdims=True)
+    def problem(self) -> Problem:
+        return self.setup.problem
 
     @property
-    def contribution(self) -> Floats:
-        """Draws × channels, over the window."""
-        return self.share * self.data.kpi.sum()
+    def data(self) -> MixData:
+        return self.setup.problem.data
 
     @functools.cached_property
+    def baseline(self) -> BaselineDraws:
+        return BaselineDraws(self.setup, self.draws)
+
+    def select(self, draws: Any) -> Self:
+        return replace(self, draws=self.draws.isel(draw=draws), chains=None)
+
+    def thinned(self, most: int) -> Self:
+        return self if len(self) <= most else self.select(evenly(len(self), most))
+
+    def chunks(self, cells: int = 2_000_000) -> list[Self]:
+        """The draws in pieces, so that draws × series × weeks stays near `cells`."""
+        step = max(cells // self.data.kpi.size, 1)
+        starts = range(0, len(self), step)
+        return [self.select(slice(at, at + step)) for at in starts] if starts[1:] else [self]
+
+    @functools.cached_property
+    def contribution(self) -> Floats:
+        """Draws × channels: the KPI that each caused inside the window."""
+        if "contribution" in self.draws:
+            return self["contribution"]
+        media = self.data.media
+        return np.column_stack([self.increment(media.only(name)) for name in media.channels])
+
+    @property
+    def share(self) -> Floats:
+        """Draws × channels: contribution over the KPI's total."""
+        return self.contribution / self.data.kpi.sum()
+
+    @property
     def roi(self) -> Floats:
         """Draws × paid channels: contribution inside the window over spend inside it."""
         return self.data.roi(self.share)
 
-    def select(self, draws: Any) -> Self:
-        response, baseline = self.response.select(draws), self.baseline.select(draws)
-        return replace(self, share=self.share[draws], response=response, baseline=baseline)
+    def increment(
+        self, plan: MediaPlan, versus: MediaPlan | None = None, read: Any = 1.0
+    ) -> Floats:
+        """By draw, the KPI that `plan` causes beyond `versus`, which by default is no media.
 
-    def thinned(self, most: int) -> Self:
-        return self.select(evenly(len(self), most))
-
-    def chunks(self, cells: int = 2_000_000) -> list[Self]:
-        """The draws in pieces, so that draws × geos × weeks stays near `cells`."""
-        step = max(cells // self.data.kpi.size, 1)
-        return [self.select(slice(start, start + step)) for start in range(0, len(self), step)]
-
-    def base(self) -> Floats:
-        """The KPI without media or noise, as draws × geos × weeks."""
-        explained = self.baseline.explained(self.data.weeks, self.data.controls)
-        return self.unit * (explained + self.baseline.level)
-
-    def media(self, exposure: Floats) -> Floats:
-        """The KPI from a geos × channels × weeks exposure, as draws × geos × weeks."""
-        total = self.response.weekly(0, exposure[:, 0])
-        for channel in range(1, exposure.shape[1]):
-            total += self.response.weekly(channel, exposure[:, channel])
+        The plans cover the same channels and weeks, and nothing is carried into their first week.
+        `read` weights the geos × weeks that count.
+        """
+        total, read = (
+            np.zeros(len(self)),
+            np.broadcast_to(read, (len(self.data.geos), len(plan.weeks))),
+        )
+        for name in plan.channels:
+            ours, theirs = plan.only(name), versus and versus.only(name)
+            changed = ours.exposure[:, 0] != (theirs.exposure[:, 0] if theirs else 0)
+            counted = read * changed.cumsum(axis=1).astype(bool)
+            for sign, own in ((1, ours), (-1, theirs)):
+                if own and counted.any():
+                    total += sign * self.totals(own, name, [1.0], counted).sum(axis=(1, 2))
         return total
 
-    def with_noise(self, kpi: Floats, rng: np.random.Generator) -> Floats:
-        return kpi + self.unit * self.baseline.noise[..., None] * rng.standard_normal(kpi.shape)
+    def totals(self, plan: MediaPlan, channel: str, factors: Any, read: Any = 1.0) -> Floats:
+        """A channel's `increment` as its plan is multiplied, as draws × series × factors."""
+        read = np.broadcast_to(read, (len(self.data.series), len(plan.weeks)))
+        series, weeks = (np.flatnonzero(read.any(axis=axis)) for axis in (1, 0))
+        out = np.zeros((len(self), len(read), len(factors)))
+        if len(weeks):
+            # Adstock reaches only so far, so the weeks long before the first one read play no part.
+            near = slice(max(weeks[0] - self.draws.sizes["lag"], 0), weeks[-1] + 1)
+            rows, plan = slice(None) if len(series) == len(read) else series, plan.during(near)
+            exposure = self._exposure(plan, channel)[rows]
+            out[:, rows] = self.response(channel, plan.weeks, rows).totals(
+                exposure, factors, read[rows, near]
+            )
+        return out
 
-    def future_base(self, controls: Floats, rng: np.random.Generator) -> Floats:
-        """`base` in the weeks after the window, for geos × controls × weeks."""
-        horizon = controls.shape[2]
-        explained = self.baseline.explained(self.data.next_weeks(horizon), controls)
-        return self.unit * (explained + self.baseline.future_level(self.tuning.mix, horizon, rng))
+    def weekly(self, plan: MediaPlan, channel: str, scale: Floats | None = None) -> Floats:
+        """A channel's `increment` in each week, as draws × series × weeks. `scale` is as in `response`."""
+        return self.response(channel, plan.weeks, scale=scale).weekly(self._exposure(plan, channel))
 
-    def predict(self, exposure: Floats, controls: Floats, rng: np.random.Generator) -> Floats:
-        """The KPI, with noise, in the weeks after the window, as draws × geos × weeks."""
-        horizon, reach = exposure.shape[2], int(self.response.forms[:, 2].max())
-        media = self.media(np.concatenate([self.data.exposure[..., -reach:], exposure], axis=2))
-        return self.with_noise(self.future_base(controls, rng) + media[..., -horizon:], rng)
+    def apparent(self, plan: MediaPlan, scale: Floats | None = None) -> Floats:
+        """What the KPI shows of all media in each week: its effect, and the demand that it followed."""
+        total = np.zeros((len(self), len(self.data.series), len(plan.weeks)))
+        for name in plan.channels:
+            inflation = np.exp(self["log_inflation"][:, self.data.channels.index(name), None, None])
+            total += inflation * self.weekly(plan, name, scale)
+        return total
+
+    def response(
+        self,
+        channel: str,
+        weeks: pd.DatetimeIndex,
+        series: Any = slice(None),
+        scale: Floats | None = None,
+    ) -> ChannelResponse:
+        """A channel's causal response in consecutive weeks, which may lie after the data.
+
+        `scale` replaces `media_scale` for those weeks.
+        """
+        at, scales = self.data.channels.index(channel), self.problem.scales
+        first = (weeks[0] - self.data.weeks[0]).days // 7
+        stop = first + len(weeks)
+        height = self.media_scale(stop)[:, series, first:] if scale is None else scale
+        if (gain := self.gain(channel)) is not None:
+            height = height * gain[:, None, np.arange(first, stop).clip(max=gain.shape[1] - 1)]
+        efficiency = 1 / self.data.per_series(scales.exposure_unit[:, at])[None, series]
+        if channel in self.data.frequency:
+            logs = frequency.log_relative_frequency(self.data, channel, stop)[series, first:]
+            efficiency = efficiency * self.quality(channel, logs)
+        return ChannelResponse(
+            logistic=self.problem.responses[at].saturation == "logistic",
+            weights=self["adstock_weights"][:, at],
+            log_half=self["log_half_saturation"][:, series, at],
+            slope=self["saturation_slope"][:, at],
+            size_power=self["size_power"],
+            ceiling=self["ceiling"][:, series, at] * scales.unit[series, 0],
+            log_size=self.log_size(stop)[series, first:],
+            height=height,
+            efficiency=efficiency,
+        )
+
+    def gain(self, channel: str) -> Floats | None:
+        """Draws × weeks: the factor by which its effect has changed, if the spec lets it change."""
+        changing = changing_effect.changing_channels(self.problem)
+        return np.exp(self["log_gain"][:, changing.index(channel)]) if channel in changing else None
+
+    def quality(self, channel: str, log_frequency: Floats) -> Floats:
+        """Draws × series × weeks: an impression's relative worth at these log relative frequencies."""
+        at = [name for name in self.data.channels if name in self.data.frequency].index(channel)
+        half, slope = (
+            self[f"log_frequency_{name}"][:, at, None, None] for name in ("half", "slope")
+        )
+        return np.exp(frequency.log_quality(log_frequency, half, np.exp(slope)))
+
+    def controls_increment(self, controls: Floats) -> Floats:
+        """Draws × series × weeks: how the KPI would have differed with these controls and levers.
+
+        They move demand, and media's effect moves with it.
+        """
+        data, baseline, log_size = self.data, self.baseline, self.problem.scales.log_size
+        moved = (
+            Design(self.problem, Timeline(data.media, controls)).values - self.setup.design.values
+        )
+        shift = (baseline.split.coefficients.swapaxes(0, 1) @ moved).swapaxes(0, 1)
+        box_cox, demand = baseline.box_cox, self["demand"][..., data.period_of_week]
+        other = box_cox.demand(box_cox.process(demand, log_size) + shift, log_size)
+        base = box_cox.baseline(other, log_size) - box_cox.baseline(demand, log_size)
+        scale = box_cox.media_scale(other, log_size) - box_cox.media_scale(demand, log_size)
+        return self.problem.scales.unit * base + self.apparent(data.media, scale)
+
+    def log_size(self, weeks: int) -> Floats:
+        """Series × weeks from the data's first. After its last, the business keeps its size."""
+        known = self.problem.scales.log_size
+        return known[:, np.arange(weeks).clip(max=known.shape[1] - 1)]
+
+    def media_scale(self, weeks: int) -> Floats:
+        """Draws × series × weeks from the data's first: how size and demand multiply media's effect."""
+        fitted = len(self.data.weeks)
+        if weeks <= fitted:
+            return self._fitted_scale[..., :weeks]
+        if not any(known >= weeks for known in self._scales_ahead):
+            timeline = self._usual(weeks - fitted)
+            demand = self.demand_ahead(timeline, np.random.default_rng([self.problem.seed, 2]))
+            ahead = self.baseline.box_cox.media_scale(demand, self.log_size(weeks)[:, fitted:])
+            self._scales_ahead[weeks] = np.concatenate(
+                [self._fitted_scale, ahead], 2, dtype=np.float32
+            )
+        return self._scales_ahead[max(self._scales_ahead)][..., :weeks]
+
+    def demand_ahead(self, timeline: Timeline, rng: np.random.Generator) -> Floats:
+        """Draws × series × the timeline's weeks after the data: demand, with its noise."""
+        process = self.baseline.ahead(Design(self.problem, timeline), rng)
+        log_size = self.log_size(len(timeline.weeks))[:, len(self.data.weeks) :]
+        return self.baseline.box_cox.demand(process, log_size)
+
+    def forecast(
+        self, timeline: Timeline, rng: np.random.Generator, plan: MediaPlan | None = None
+    ) -> Floats:
+        """The KPI with its noise, as draws × series × the timeline's weeks after the data.
+
+        The timeline's spend is taken to follow demand as it did in the data. `plan` is spend that is
+        chosen instead: its difference from the timeline's has the causal effect alone.
+        """
+        fitted, box_cox = len(self.data.weeks), self.baseline.box_cox
+        demand, log_size = (
+            self.demand_ahead(timeline, rng),
+            self.log_size(len(timeline.weeks))[:, fitted:],
+        )
+        carried = min(self.draws.sizes["lag"], fitted)
+        scale = np.pad(box_cox.media_scale(demand, log_size), ((0, 0), (0, 0), (carried, 0)))
+        usual = timeline.media.during(slice(fitted - carried, None))
+        media = self.apparent(usual, scale)
+        for name in plan.channels if plan else ():
+            for sign, own in ((1, plan.during(slice(fitted - carried, None))), (-1, usual)):  # type: ignore[union-attr]
+                media += sign * self.weekly(own, name, scale)
+        return self.problem.scales.unit * box_cox.baseline(demand, log_size) + media[..., carried:]
+
+    @functools.cached_property
+    def _fitted_scale(self) -> Floats:
+        demand = self["demand"][..., self.data.period_of_week]
+        return self.baseline.box_cox.media_scale(demand, self.problem.scales.log_size).astype(
+            np.float32
+        )
+
+    def _usual(self, horizon: int) -> Timeline:
+        """The data, followed by weeks whose spend and controls are the last quarter's average."""
+
+        def usual(values: Floats) -> Floats:
+            return np.repeat(values[..., -13:].mean(axis=2, keepdims=True), horizon, axis=2)
+
+        media, controls = self.data.timeline
+        return Timeline(
+            media.followed_by(usual(media.amounts)), np.dstack([controls, usual(controls)])
+        )
+
+    def _exposure(self, plan: MediaPlan, channel: str) -> Floats:
+        return self.data.per_series(plan.exposure[:, plan.channels.index(channel)])
+
+
+def named_draws(values: xr.Dataset) -> xr.Dataset:
+    """The density's values as a posterior holds them."""
+    demand = np.exp(values["log_demand"]).astype(np.float32)  # type: ignore[attr-defined]
+    return values.drop_vars("log_demand").assign(demand=demand)

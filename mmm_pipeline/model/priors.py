@@ -1,63 +1,76 @@
-"""The default priors. They need no currency, because KPI and exposure are scaled first."""
+"""The default priors. They are in the model's own units, so they suit a business of any size."""
 
 from dataclasses import dataclass
-from math import log
-
-from mmm_pipeline.spec.model import Response
 
 type Pair = tuple[float, float]
-
-MEMORY: dict[str, Pair] = {"brand": (5, 2), "direct_response": (3, 7), "unknown": (1, 3)}
-FIXED_FORMS: dict[str, tuple[Pair, Pair]] = {
-    "delayed": ((2.0, 1.5), (1.2, 0.8)),
-    "weibull": ((1.5, 1.5), (4.0, 3.0)),
-}
-HALF_LIFE_LOG_SD = 0.3
 
 
 @dataclass(frozen=True)
 class Priors:
-    """Log-normals are given as (median, sd of the log), and gammas as (shape, rate)."""
+    """Log-normals are given as (median, sd of the log), gammas as (shape, rate), betas as (a, b)."""
 
     decay: Pair = (1.3, 2.5)
     """Beta: the share of the effect that is left after a week."""
     delay: Pair = (1.0, 1.3)
     """Gamma: how far the peak of the effect moves from the week of the spend."""
-    half: Pair = (0.5, 0.6)
-    """Log-normal: half-saturation, relative to a busy week."""
-    steepness: Pair = (20.0, 19.0)
-    """Gamma: the Hill slope less 0.1."""
     shared_delay: float = 0.8
     """The sd of a log factor that all channels share on delay."""
-    shared_steepness: Pair = (0.12, 0.4)
-    """The same on steepness, below 1 and above it. Flat curves claim large effects at little spend."""
+    half_saturation: Pair = (0.5, 0.6)
+    """Log-normal: the exposure that gives half the greatest effect, relative to a busy week."""
+    shared_half: float = 0.01
+    """The sd of a log factor that all channels share on half-saturation."""
+    steepness: Pair = (20.0, 19.0)
+    """Gamma: the Hill slope less 0.1, before the factor that all channels share."""
+    shared_steepness: Pair = (0.93, 0.3)
+    """Log-normal: 0.75 plus the log of the factor that all channels share on steepness."""
     media_share: Pair = (0.2, 1.1)
-    """Log-normal: the media's share of the KPI if every channel had the typical ROI."""
-    spread: Pair = (0.5, 0.65)
+    """Log-normal: media's share of the KPI if every channel had the typical ROI."""
+    money_roi: Pair = (1.6, 0.7)
+    """The same for the typical ROI, where the KPI has a value in money. Its tails are heavy."""
+    roi_spread: Pair = (0.5, 0.65)
     """Log-normal: the sd of log ROI between channels."""
+    campaign_spread: float = 0.4
+    """The sd of log ROI between a channel's campaigns."""
     organic_share: Pair = (0.02, 1.2)
     """Log-normal: an organic channel's share of the KPI."""
     geo_spread: Pair = (0.25, 0.6)
-    """Log-normal: the sd of a channel's log size, and log half-saturation, between geos."""
+    """Log-normal: the sd of a channel's log effect, and log half-saturation, between geos."""
     outcome_spread: Pair = (0.8, 0.4)
-    """The same between the results of a multi-KPI model."""
-    intercept: Pair = (0.75, 0.4)
-    """Normal: the baseline's share of the KPI."""
+    """The same for the effect between the results of a multi-KPI model."""
+    inflation: float = 0.5
+    """The mean of an exponential: by how much, in logs, demand inflates a suspect channel's effect."""
+    structural_error: float = 0.12
+    """The sd of the log factor between a channel's causal effect and what the KPI can show of it."""
+    untimed_error: float = 0.25
+    """What is added to that, in squares, for a channel whose spend is known only by month."""
+    step: float = 0.7
+    """The sd of the step in a channel's log effect on a day of `changes_on`."""
+    drift: float = 0.15
+    """The sd of a quarter's change in the log effect of a channel that `drifts`."""
+    frequency_half: float = 0.7
+    """The sd of the log frequency that gives half the most effect on a person, around the usual one."""
+    frequency_slope: Pair = (1.8, 0.5)
+    """Log-normal: the slope of that Hill curve."""
+    surprises: bool = True
+    size_power: Pair = (1.5, 1.0)
+    """Beta: how far saturation and effect move with the business's size."""
+    demand_power: Pair = (1.0, 1.0)
+    """Beta: how far media's effect moves with the week's demand."""
+    box_cox: Pair = (1.0, 1.0)
+    """Beta: the baseline's Box-Cox power. Near 0 its swings grow with it, and at 1 they do not."""
+    baseline_share: Pair = (0.75, 0.4)
+    """Normal: the share of the KPI that needs no media."""
     noise: Pair = (0.3, 1.5)
     """Log-normal: the noise relative to the KPI's sd."""
-    wander: float = 0.35
-    """The mean of an exponential: the wander's sd relative to the KPI's sd."""
+    wander: float = 0.2
+    """The mean of an exponential: the sd of each of the baseline's kernels, relative to the KPI's."""
     control: float = 1.0
     """The sd of a control's effect, in KPI sds per sd of the control."""
 
-    def carryover(self, response: Response) -> tuple[Pair, Pair]:
-        """A channel's priors for decay and delay."""
-        decay, delay = FIXED_FORMS.get(response.carryover or "", (self.decay, self.delay))
-        if response.half_life:
-            # A delayed effect falls with the square of the time since its peak.
-            power = 2 if response.carryover == "delayed" else 1
-            mean = min(max(0.5 ** (response.half_life**-power), 0.01), 0.995)
-            sd = mean * log(mean) * HALF_LIFE_LOG_SD * power
-            strength = mean * (1 - mean) / sd**2 - 1
-            decay = mean * strength, (1 - mean) * strength
-        return MEMORY.get(response.memory or "", decay), delay
+    # These move a prior whether it is a default or was stated. Sensitivity analysis sets them.
+    memory_shift: float = 0.0
+    """Added to the log odds of the mean of each channel's decay."""
+    effect_shift: float = 0.0
+    """Added to each channel's log ROI, in standard deviations of its prior."""
+    baseline_shift: float = 0.0
+    """Added to the baseline's share, in standard deviations of its prior."""

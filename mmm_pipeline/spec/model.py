@@ -95,7 +95,7 @@ class ModelSpec(Response):
     leave_out: tuple[LeftOut, ...] = ()
     """Periods such as a lockdown or an outage. Their KPI may be blank, and their spend still carries over."""
     levers: dict[str, Lever] = {}
-    """Settings for the sources' `levers`. Default reference: 0 for one that is ever 0, or else its average."""
+    """Settings for the sources' `levers`. Default reference: the average for a price, and 0 for a discount."""
     cross_effects: tuple[CrossEffect, ...] = ()
     """Pairs of results whose association is reported (`multi_kpi_mmm`)."""
 

@@ -1,1 +1,0 @@
-"""The response, the log density and their gradients, compiled by Numba once per installation."""
