@@ -1,178 +1,187 @@
-"""The layout of posterior.nc: pymc-marketing's groups, and one more that it ignores."""
+"""posterior.nc in format 2: a whole Posterior as named arrays and JSON.
 
+    /posterior   the draws by chain, labelled, as ArviZ reads them
+    /inputs      every other array, named for its place, such as `problem.data.media.spend`
+    `record`     an attribute with the rest as JSON, which refers to those arrays by name
+
+The record follows the fields of the dataclasses. On reading, a field that has since been added takes
+its default, and one that has been removed is ignored. Any other change needs a new format.
+"""
+
+import dataclasses
 import functools
 import json
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
+import h5py
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from mmm_pipeline.arrays import Floats
+from mmm_pipeline.errors import InputError
+from mmm_pipeline.inference.nuts import Chains
+from mmm_pipeline.inference.sampling import Diagnostics
+from mmm_pipeline.model.design import Design
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.model.problem import Problem
+from mmm_pipeline.model.setup import Setup, Tuning
 
-from .baseline import HARMONICS, Mix
-from .data import MixData
-from .posterior import BaselineDraws, Chains, Fit
-from .problem import Tuning
-from .response import Response
+from .labels import labelled_draws, labels
 
+FORMAT = 2
 ENGINE: Final = "h5netcdf"
-SHAPES = ("adstock_decay", "adstock_delay", "typical_kappa", "saturation_steepness")
-BASELINE = {
-    "intercept": ("intercept_contribution", "geo"),
-    "control": ("gamma_control", "geo", "control"),
-    "fourier": ("gamma_fourier", "geo", "fourier_mode"),
-    "level": ("level", "geo", "fitted_week"),
-    "noise": ("y_sigma", "geo"),
-    "trend_and_start_up": ("trend_and_start_up", "geo", "time_effect"),
-    "shock": ("shock", "all_geos", "fitted_week"),
-    "wander": ("wander",),
-    "shared_noise": ("shared_noise",),
-    "shared_wander": ("shared_wander",),
-    "loading": ("loading", "geo"),
+DIMENSIONS = {
+    "kpi": ("series", "week"),
+    "periods": ("period", "week"),
+    "observed": ("series", "period"),
+    "spend": ("geo", "channel", "week"),
+    "exposure": ("geo", "channel", "week"),
+    "controls": ("geo", "control", "week"),
+    "population": ("geo",),
+    "frequency": ("geo", "week"),
+    "read": ("geo", "week"),
+    "variances": ("kernel",),
+    "set_aside": ("series", "period"),
+    "demand": ("series", "period"),
+    "centring": ("series", "channel", "geo_effect"),
+    "points": ("chain", "draw", "coordinate"),
+    "diverging": ("chain", "draw"),
 }
-"""Each of the baseline's fields as its variable's name and its dimensions after chain and draw."""
-IN_THE_MMM = ("intercept", "control", "fourier", "level", "noise")
+"""By field. An array that is not listed is stored all the same, with numbered dimensions."""
 
 
-def fit_groups(fit: Fit) -> dict[str, xr.Dataset]:
-    data, response, lead = fit.data, fit.response, fit.chains.diverging.shape
-    names = _column_names([*data.channels, *data.control_names])
-    coords = {
-        "chain": np.arange(lead[0]),
-        "draw": np.arange(lead[1]),
-        "date": data.weeks,
-        "geo": list(data.geos),
-        "channel": names[: len(data.channels)],
-        "control": names[len(data.channels) :],
-        "fitted_week": np.arange(len(data.weeks)),
-        "fourier_mode": [f"{f}_{n + 1}" for f in ("sin", "cos") for n in range(HARMONICS)],
-    }
+@dataclass(frozen=True)
+class Record:
+    """All of a posterior but its draws."""
 
-    def draws(values: Floats, *dims: str) -> tuple:
-        return ("chain", "draw", *dims), values.reshape(*lead, *values.shape[1:])
+    problem: Problem
+    tuning: Tuning
+    chains: Chains | None
+    diagnostics: Diagnostics | None
 
-    def group(**variables: tuple) -> xr.Dataset:
-        dataset = xr.Dataset({name: pair for name, pair in variables.items() if pair[1].size})
-        dataset = dataset.assign_coords({d: coords[d] for d in dataset.dims if d in coords})
-        return dataset.squeeze("geo", drop=True) if dataset.sizes.get("geo") == 1 else dataset
 
-    baseline = {
-        field: draws(getattr(fit.baseline, field), *spec[1:]) for field, spec in BASELINE.items()
-    }
-    constants = group(
-        channel_data=(("date", "geo", "channel"), data.exposure.transpose(2, 0, 1)),
-        control_data=(("date", "geo", "control"), data.controls.transpose(2, 0, 1)),
-        target_data=(("date", "geo"), data.kpi.T),
-        channel_scale=(("geo", "channel"), response.scale),
-        target_scale=(("geo",), fit.unit[:, 0]),
-        dayofyear=(("date",), data.weeks.day_of_year.to_numpy()),
+def save_posterior(posterior: Posterior, file: Path) -> None:
+    """Write the posterior. Draws are rounded to single precision, which is seven digits."""
+    record = Record(
+        posterior.problem, posterior.setup.tuning, posterior.chains, posterior.diagnostics
     )
-    columns = [
-        constants[f"{kind}_data"].to_dataset(kind)
-        for kind in ("channel", "control")
-        if kind in constants
-    ]
-    own = group(
-        **{BASELINE[field][0]: pair for field, pair in baseline.items() if field not in IN_THE_MMM},
-        share=draws(fit.share, "channel"),
-        point=(("chain", "draw", "coordinate"), fit.chains.points.astype(np.float32)),
-        spend=(("geo", "channel", "date"), data.spend),
-    )
-    own.attrs["settings"] = json.dumps(
-        {
-            "names": [data.geos, data.channels, data.control_names],
-            "population": None if data.population is None else data.population.tolist(),
-            "by_outcome": data.by_outcome,
-            "forms": response.forms.tolist(),
-            "tuning": {
-                name: np.asarray(value).tolist() for name, value in vars(fit.tuning).items()
-            },
-            "diagnostics": fit.diagnostics,
+    arrays: dict[str, Floats] = {}
+    # NetCDF reads a dimension of length zero as unlimited, so the layout stands in for empty draws.
+    layout = {
+        name: (array.dims, array.shape, array.dtype.name)
+        for name, array in posterior.draws.variables.items()
+    }
+    attributes = {
+        "format_version": FORMAT,
+        "record": json.dumps(_as_json(record, (), arrays)),
+        "draws": json.dumps(layout),
+    }
+    groups = {"posterior": labelled_draws(posterior), "inputs": _labelled(arrays, posterior)}
+    for group in groups.values():
+        for array in group.data_vars.values():
+            if "draw" in array.dims and array.dtype == float:
+                array.encoding["dtype"] = "float32"
+    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attributes), **groups})
+    # HDF5 can take the process down when a write fails, so it writes to memory.
+    file.write_bytes(tree.to_netcdf(engine=ENGINE))
+
+
+def load_posterior(file: Path) -> Posterior:
+    """The posterior that `save_posterior` wrote."""
+    if (found := stored_format(file)) != FORMAT:
+        release = "a later release. Upgrade" if found > FORMAT else "0.2. Open its version's folder"
+        raise InputError(f"{file} was written by {release} to read it.")
+    with h5py.File(file) as stored:
+        fields = json.loads(
+            stored.attrs["record"], object_hook=functools.partial(_from_json, stored["inputs"])
+        )
+        draws = {
+            name: (dims, _read(stored["posterior"], name, shape, dtype))
+            for name, (dims, shape, dtype) in json.loads(stored.attrs["draws"]).items()
         }
-    )
-    return {
-        "posterior": group(
-            **{BASELINE[field][0]: baseline[field] for field in IN_THE_MMM},
-            **{name: draws(response.shapes[..., i], "channel") for i, name in enumerate(SHAPES)},
-            saturation_kappa=draws(response.half, "geo", "channel"),
-            saturation_beta=draws(response.ceiling / fit.unit, "geo", "channel"),
-        ),
-        "sample_stats": group(diverging=(("chain", "draw"), fit.chains.diverging)),
-        "constant_data": constants,
-        "observed_data": group(y=(("date", "geo"), (data.kpi / fit.unit).T)),
-        "fit_data": xr.merge([*columns, constants["target_data"].rename("kpi")]),
-        "pipeline": own,
-    }
+    (record,) = _reader().validate_python([fields])
+    problem = record.problem
+    setup = Setup(problem, record.tuning, Design(problem, problem.data.timeline))
+    return Posterior(setup, xr.Dataset(draws), record.chains, record.diagnostics)
 
 
-@functools.lru_cache(maxsize=2)
-def load_fit(path: Path) -> Fit:
-    """The stored fit. A version's posterior never changes, so the last ones read are kept."""
-    variables: dict[str, xr.DataArray] = {}
-    with xr.open_datatree(path, engine=ENGINE) as tree:
-        for name in ("posterior", "sample_stats", "constant_data", "pipeline"):
-            variables |= {str(key): array.load() for key, array in tree[name].data_vars.items()}
-        settings = json.loads(tree["pipeline"].attrs["settings"])
-    geos, channels, controls = map(tuple, settings["names"])
-    weeks = pd.DatetimeIndex(variables["target_data"]["date"].values)
-    diverging = variables["diverging"].values
-
-    def read(name: str, *dims: str) -> Floats:
-        if name not in variables:  # A model without controls.
-            return np.empty(
-                (diverging.size, len(geos), 0)
-                if name == "gamma_control"
-                else (len(geos), 0, len(weeks))
-            )
-        array = variables[name]
-        array = array.expand_dims([dim for dim in dims if dim not in array.dims])
-        values = array.transpose(..., *dims).values
-        return values.reshape(-1, *values.shape[2:]) if "draw" in array.dims else values
-
-    data = MixData(
-        weeks=weeks,
-        geos=geos,
-        channels=channels,
-        control_names=controls,
-        kpi=read("target_data", "geo", "date"),
-        spend=read("spend", "geo", "channel", "date"),
-        exposure=read("channel_data", "geo", "channel", "date"),
-        controls=read("control_data", "geo", "control", "date"),
-        population=settings["population"] and np.array(settings["population"]),
-        by_outcome=settings["by_outcome"],
-    )
-    tuning = settings["tuning"]
-    return Fit(
-        data=data,
-        response=Response(
-            forms=np.array(settings["forms"]),
-            scale=read("channel_scale", "geo", "channel"),
-            shapes=np.stack([read(name, "channel") for name in SHAPES], axis=2),
-            ceiling=read("saturation_beta", "geo", "channel")
-            * read("target_scale", "geo")[:, None],
-            half=read("saturation_kappa", "geo", "channel"),
-        ),
-        baseline=BaselineDraws(**{field: read(*spec) for field, spec in BASELINE.items()}),
-        share=read("share", "channel"),
-        tuning=Tuning(
-            Mix(*tuning["mix"]),
-            tuning["noise"],
-            np.reshape(tuning["free_cells"], (-1, 3)),
-            np.array(tuning["centring"]),
-        ),
-        chains=Chains(variables["point"].values.astype(float), diverging),
-        diagnostics=settings["diagnostics"],
-    )
+def stored_format(file: Path) -> int:
+    """The format of a posterior.nc. Format 1 did not name itself."""
+    with h5py.File(file) as stored:
+        return 1 if "pipeline" in stored else int(stored.attrs["format_version"].item())
 
 
-def _column_names(names: list[str]) -> list[str]:
-    """NetCDF takes no slash in a name, and pymc-marketing needs each column's to be its own."""
-    taken = ["date", "geo", "kpi", "channel", "control"]
-    for name in names:
-        safe = name.replace("/", "_").replace("\0", "")
-        while safe in taken:
-            safe += "_"
-        taken.append(safe)
-    return taken[-len(names) :]
+def _as_json(value: Any, place: tuple[str, ...], arrays: dict[str, Floats]) -> Any:
+    """The value in JSON's types. Its arrays go into `arrays`, and leave their names behind."""
+    match value:
+        case np.ndarray():
+            arrays[name := ".".join(place)] = value
+            return {"$array": name, "shape": value.shape, "dtype": value.dtype.name}
+        case np.generic():
+            return value.item()
+        case pd.DatetimeIndex():
+            return {"$dates": value.strftime("%Y-%m-%d").tolist(), "unit": value.unit}
+        case pd.DataFrame():
+            return {"$table": value.to_dict("list")}
+        case BaseModel():
+            return value.model_dump(mode="json", by_alias=True)
+        case dict():  # Its keys are users' names, which NetCDF may not take, so they are numbered.
+            pairs = [list(pair) for pair in value.items()]
+            return {"$dict": _as_json(pairs, place, arrays)}
+        case list() | tuple() if not hasattr(value, "_fields"):
+            return [_as_json(one, (*place, str(n)), arrays) for n, one in enumerate(value)]
+        case None | str() | int() | float():
+            return value
+    return {name: _as_json(getattr(value, name), (*place, name), arrays) for name in _fields(value)}
+
+
+def _fields(record: Any) -> list[str]:
+    """Those that a named tuple or a dataclass is built from."""
+    return getattr(record, "_fields", []) or [f.name for f in dataclasses.fields(record) if f.init]
+
+
+def _from_json(inputs: h5py.Group, value: dict[str, Any]) -> Any:
+    match value:
+        case {"$array": name, "shape": shape, "dtype": dtype}:
+            return _read(inputs, name, shape, dtype)
+        case {"$dates": dates, "unit": unit}:
+            return pd.DatetimeIndex(dates).as_unit(unit)
+        case {"$table": columns}:
+            return pd.DataFrame(columns)
+        case {"$dict": pairs}:
+            return dict(pairs)
+    return value
+
+
+def _read(group: h5py.Group, name: str, shape: list[int], dtype: str) -> Floats:
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    return np.asarray(group[name][()], dtype).reshape(shape)
+
+
+def _labelled(arrays: dict[str, Floats], posterior: Posterior) -> xr.Dataset:
+    """The arrays with named dimensions. One that is not of its usual length is the array's own."""
+    known, variables = labels(posterior), {}
+    for name, values in arrays.items():
+        field = name.rstrip(".0123456789").rpartition(".")[2]
+        dims = DIMENSIONS.get(field, ())
+        if len(dims) != values.ndim:
+            dims = tuple(f"{name}.{axis}" for axis in range(values.ndim))
+        own = [
+            dim if dim not in known or len(known[dim]) == size else f"{name}.{dim}"
+            for dim, size in zip(dims, values.shape, strict=True)
+        ]
+        if values.size:
+            variables[name] = own, values
+    dataset = xr.Dataset(variables)
+    return dataset.assign_coords({dim: own for dim, own in known.items() if dim in dataset.dims})
+
+
+@functools.cache
+def _reader() -> TypeAdapter[tuple[Record]]:
+    """Builds the dataclasses from their annotations, so that no class is named in the file."""
+    return TypeAdapter(tuple[Record], config=ConfigDict(arbitrary_types_allowed=True))

@@ -1,0 +1,4 @@
+from .labels import labelled_draws as labelled_draws
+from .netcdf import load_posterior as load_posterior
+from .netcdf import save_posterior as save_posterior
+from .netcdf import stored_format as stored_format
