@@ -46,6 +46,8 @@ class BoxCox:
 
     def demand(self, process: Floats, log_size: Floats) -> Floats:
         power = self._column("box_cox")
+        if not self._column("demand_power").any():  # Additive, as in format 1: it may be negative.
+            return (1 + process / self._factor) * np.exp(-log_size)
         logs = np.log((1 + power * process / self._factor).clip(1e-12)) / power - log_size
         return np.exp(logs.clip(-30, MOST_GROWTH))
 
