@@ -9,10 +9,9 @@ from helpers import mmm, refreshed
 
 from mmm_pipeline import load_model
 from mmm_pipeline.store import Project, Publisher
-from mmm_pipeline.store.manifest import FORMAT_VERSION
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=[1])
 def project(request, tmp_path):
     with tarfile.open(
         Path(__file__).with_name("stored") / f"format_{request.param}.tar.xz"

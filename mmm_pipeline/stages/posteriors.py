@@ -27,4 +27,6 @@ def stored_posterior(version: Version) -> "Posterior":
 
 @functools.lru_cache(maxsize=2)  # A refresh reads its own, and the live version's.
 def _read(version: Version, _file_state: tuple[int, ...]) -> "Posterior":
-    return interop.load_posterior(version.posterior_file)
+    if interop.stored_format(file := version.posterior_file) == 1:
+        return interop.from_format_1(file, version.mix_spec, version.table("panel"))
+    return interop.load_posterior(file)

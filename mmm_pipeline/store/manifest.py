@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 type Fact = bool | int | float | str | None
 
