@@ -178,10 +178,10 @@ class Posterior:
         )
         return np.exp(frequency.log_quality(log_frequency, half, np.exp(slope)))
 
-    def controls_increment(self, controls: Floats) -> Floats:
+    def controls_increment(self, controls: Floats, plan: MediaPlan | None = None) -> Floats:
         """Draws × series × weeks: how the KPI would have differed with these controls and levers.
 
-        They move demand, and media's effect moves with it.
+        They move demand, and media's effect moves with it. `plan` is other media, on both sides.
         """
         data, baseline, log_size = self.data, self.baseline, self.problem.scales.log_size
         moved = (
@@ -192,7 +192,7 @@ class Posterior:
         other = box_cox.demand(box_cox.process(demand, log_size) + shift, log_size)
         base = box_cox.baseline(other, log_size) - box_cox.baseline(demand, log_size)
         scale = box_cox.media_scale(other, log_size) - box_cox.media_scale(demand, log_size)
-        return self.problem.scales.unit * base + self.apparent(data.media, scale)
+        return self.problem.scales.unit * base + self._shown(data.media, plan, scale)
 
     def log_size(self, weeks: int) -> Floats:
         """Series × weeks from the data's first. After its last, the business keeps its size."""
@@ -213,15 +213,21 @@ class Posterior:
             )
         return self._scales_ahead[max(self._scales_ahead)][..., :weeks]
 
-    def demand_ahead(self, timeline: Timeline, rng: np.random.Generator) -> Floats:
-        """Draws × series × the timeline's weeks after the data: demand, with its noise."""
-        process = self.baseline.ahead(Design(self.problem, timeline), rng)
+    def demand_ahead(
+        self, timeline: Timeline, rng: np.random.Generator, shift: Any = 0.0
+    ) -> Floats:
+        """Draws × series × the timeline's weeks after the data: demand, with its noise.
+
+        `shift` is added to the baseline's process, as for the errors of controls that are forecast.
+        """
+        process = self.baseline.ahead(Design(self.problem, timeline), rng) + shift
         log_size = self.log_size(len(timeline.weeks))[:, len(self.data.weeks) :]
         return self.baseline.box_cox.demand(process, log_size)
 
     def forecast(
-        self, timeline: Timeline, rng: np.random.Generator, plan: MediaPlan | None = None
-    ) -> Floats:
+        self, timeline: Timeline, rng: np.random.Generator, plan: MediaPlan | None = None,
+        shift: Any = 0.0,
+    ) -> Floats:  # fmt: skip
         """The KPI with its noise, as draws × series × the timeline's weeks after the data.
 
         The timeline's spend is taken to follow demand as it did in the data. `plan` is spend that is
@@ -229,17 +235,22 @@ class Posterior:
         """
         fitted, box_cox = len(self.data.weeks), self.baseline.box_cox
         demand, log_size = (
-            self.demand_ahead(timeline, rng),
+            self.demand_ahead(timeline, rng, shift),
             self.log_size(len(timeline.weeks))[:, fitted:],
         )
         carried = min(self.draws.sizes["lag"], fitted)
         scale = np.pad(box_cox.media_scale(demand, log_size), ((0, 0), (0, 0), (carried, 0)))
-        usual = timeline.media.during(slice(fitted - carried, None))
+        near = slice(fitted - carried, None)
+        media = self._shown(timeline.media.during(near), plan and plan.during(near), scale)
+        return self.problem.scales.unit * box_cox.baseline(demand, log_size) + media[..., carried:]
+
+    def _shown(self, usual: MediaPlan, plan: MediaPlan | None, scale: Floats) -> Floats:
+        """The `apparent` effect of the usual media, and the causal effect of choosing `plan` instead."""
         media = self.apparent(usual, scale)
         for name in plan.channels if plan else ():
-            for sign, own in ((1, plan.during(slice(fitted - carried, None))), (-1, usual)):  # type: ignore[union-attr]
-                media += sign * self.weekly(own, name, scale)
-        return self.problem.scales.unit * box_cox.baseline(demand, log_size) + media[..., carried:]
+            if plan and not np.array_equal(plan.only(name).exposure, usual.only(name).exposure):
+                media += self.weekly(plan, name, scale) - self.weekly(usual, name, scale)
+        return media
 
     @functools.cached_property
     def _fitted_scale(self) -> Floats:
