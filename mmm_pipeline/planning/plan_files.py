@@ -1,0 +1,70 @@
+"""A spreadsheet of planned values, however it is laid out, as one row per value."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from mmm_pipeline.errors import InputError
+from mmm_pipeline.exports.files import load_grids
+from mmm_pipeline.exports.plans import date_row, unpivot
+from mmm_pipeline.exports.read import read_grids
+from mmm_pipeline.exports.rows import Request, Rows
+from mmm_pipeline.exports.tables import Table, likeliest_table
+from mmm_pipeline.exports.vocabulary import PATTERNS, guess, header_is, plain
+from mmm_pipeline.spec.sources import Reading
+
+
+def read_plan(files: Mapping[str, Path]) -> pd.DataFrame | None:
+    """The columns `where`, `start`, `end`, `geo`, `variable` and `value`; None without files.
+
+    A file has a column per channel, or the columns `channel` and `spend`, or its dates across the top.
+    """
+    parts = [part for name, path in files.items() for part in _read(path, name)]
+    return pd.concat(parts, ignore_index=True) if parts else None
+
+
+def _read(path: Path, name: str) -> list[pd.DataFrame]:
+    grids = [unpivot(g, "date", ["spend"]) if date_row(g) else g for g in load_grids(path, name)]
+    table = likeliest_table(grids)
+    if not (dates := guess("date", table.header)):
+        raise InputError(f"{name} has no column of dates. Add one called week or month.")
+    geo, amount = guess("geo", table.header)[:1], guess("spend", table.header)[:1]
+    others = [own for own in table.header if own and own not in [dates[0], *geo]]
+    others = [own for own in others if not header_is("notes", own) and not _is_total(own)]
+    worded = [own for own in others if _is_worded(table, own)]
+    channel = (guess("channel", table.header) or worded)[:1] if amount else []
+    values = amount if channel else [own for own in others if own not in worded]
+    if not values:
+        raise InputError(f"{name} has no amounts. Give it a column for each channel.")
+    # Budgets are round numbers, so one may equal the sum of others without being their total.
+    request = Request(dates[0], values, labels=geo + channel, reading=Reading(total_rows="none"))
+    return [
+        _values(rows, column, geo, channel)
+        for rows in read_grids(grids, request)
+        for column in values
+    ]
+
+
+def _values(rows: Rows, column: str, geo: list[str], channel: list[str]) -> pd.DataFrame:
+    columns = {
+        "where": [f"{rows.table.name}, line {line}" for line in rows.lines],
+        "start": rows.start,
+        "end": rows.end,
+        "geo": list(rows.label(geo[0])) if geo else "",
+        "variable": list(rows.label(channel[0])) if channel else column,
+        "value": rows.values[column],
+    }
+    frame = pd.DataFrame(columns)
+    return frame[~frame["variable"].map(_is_total) & ~frame["geo"].map(_is_total)]
+
+
+def _is_total(label: str) -> bool:
+    return bool(re.search(PATTERNS["bare_total"], plain(label)))
+
+
+def _is_worded(table: Table, header: str) -> bool:
+    """Whether a column is filled with labels or dates, and no amounts."""
+    cells = table.sample(table.index(header))
+    return len(cells) > 0 and not cells.str.fullmatch(r"\D{0,4}[\d.,'\s]+\D{0,4}").any()
