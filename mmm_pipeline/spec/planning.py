@@ -10,8 +10,10 @@ Policy = Literal["supplied", "carry_last", "seasonal_naive", "zero"]
 
 
 class Scenario(Section):
-    multiply: dict[str, NonNegativeFloat] = Field(min_length=1)
-    """A factor per channel; `all` stands for every paid channel not named."""
+    multiply: dict[str, NonNegativeFloat] = {}
+    """A factor per channel or lever; `all` stands for every paid channel not named."""
+    set: dict[str, float] = {}
+    """A new value per lever, such as 0 for a promotion."""
     start: Day | None = None
     """The first day of the change. Default: the window's."""
     end: Day | None = None
@@ -19,14 +21,20 @@ class Scenario(Section):
     geo: Names = ()
     """The geos in which it applies. Default: all."""
 
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not (self.multiply or self.set) or self.multiply.keys() & self.set.keys():
+            raise ValueError("name each change once, under `multiply` or `set`")
+        return self
+
 
 class ForecastSpec(Section):
     weeks: int = Field(default=13, ge=1, le=104)
     """How far to look ahead."""
     policy: Annotated[Policy, AnyCase] = "seasonal_naive"
-    """How future spend and controls are filled in where `file` does not give them."""
+    """How future media is filled in where `file` does not give them."""
     file: FilePattern | None = None
-    """Planned values: `week`, `geo` for a geo model, and a column per channel or control."""
+    """Planned values by `week` or `month`: a column per channel, lever or control, and perhaps `geo`."""
 
 
 class Bounds(Section):
