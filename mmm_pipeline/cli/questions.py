@@ -1,5 +1,6 @@
 """`mmm what-if` and `mmm forecast`: answers from a stored version."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,12 +15,23 @@ if TYPE_CHECKING:
     from mmm_pipeline.store import Project, Version
 
 DATE = click.DateTime(["%Y-%m-%d"])
-changes_argument = click.argument("changes", nargs=-1, metavar="CHANNEL=FACTOR...")
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+ORIGINS = {
+    "supplied": "From your plan",
+    "seasonal_naive": "As a year before",
+    "carry_last": "As in the last week",
+    "zero": "Switched off",
+    "stopped": "Stopped",
+    "kept": "Kept where it is",
+    "forecast": "Forecast, with its uncertainty",
+}
+changes_argument = click.argument("changes", nargs=-1, metavar="NAME=CHANGE...")
 model_option = click.option("--model", help="The model whose live version answers.")
 version_option = click.option("--version", help="Answer from this version instead.")
 
 
-def _stored(project: "Project", model: str | None, name: str | None) -> "Version":
+def fitted_version(project: "Project", model: str | None, name: str | None) -> "Version":
+    """The version that answers, which is named on the screen."""
     from mmm_pipeline.store import Publisher, choose_version
 
     version = (
@@ -36,19 +48,34 @@ def _stored(project: "Project", model: str | None, name: str | None) -> "Version
     return version
 
 
-def _factors(changes: tuple[str, ...]) -> dict[str, float]:
-    factors = {}
-    for change in changes:
-        channel, _, factor = change.rpartition("=")
-        try:
-            factors[channel] = float(factor)
-        except ValueError:
-            channel = ""
-        if not channel or not 0 <= factors[channel] <= 1_000:
+def by_name(pairs: tuple[str, ...]) -> dict[str, str]:
+    """Words such as tv=+20%, as a mapping."""
+    found = {}
+    for pair in pairs:
+        name, _, change = pair.rpartition("=")
+        if not name:
             raise InputError(
-                f'"{change}" is not a change. Write tv=1.2 for 20% more, or tv=0 for none.'
+                f'"{pair}" is not a change. Write tv=+20% for 20% more, or tv=0 for none.'
             )
-    return factors
+        if name in found:
+            raise InputError(f"{name} is changed twice. Name it once.")
+        found[name] = change
+    return found
+
+
+def change_row(label: str, row: Mapping[Any, Any], name: str) -> list[str]:
+    """A line of a table: a signed estimate and its range."""
+    from mmm_pipeline.report.wording import interval, number
+
+    return [label, number(row[f"{name}_mean"], True), interval(row, name, True)]
+
+
+def net_rows(row: Mapping[Any, Any], name: str) -> list[list[str]]:
+    """The line for a change in money, if it has been given one."""
+    import math
+
+    label = f"{row['unit'].capitalize()} less spend"
+    return [] if math.isnan(row[f"{name}_mean"]) else [change_row(label, row, name)]
 
 
 @click.command("what-if")
@@ -63,36 +90,33 @@ def what_if(
     changes: tuple[str, ...], project: "Project", model: str | None, version: str | None,
     start: datetime | None, end: datetime | None, geo: tuple[str, ...],
 ) -> None:  # fmt: skip
-    """What the KPI would have been with other spend.
+    """What the KPI would have been with other spend, prices or promotions.
 
-    For example: mmm what-if tv=1.2 search=0. The name `all` stands for every other paid channel.
+    For example: mmm what-if tv=+20% search=0 price=-10%. A bare number multiplies a channel, and is
+    a lever's new value. The name `all` stands for every other paid channel.
     """
     from mmm_pipeline import planning
-    from mmm_pipeline.model import load_fit
-    from mmm_pipeline.report.wording import interval, number
-    from mmm_pipeline.spec.planning import Scenario
+    from mmm_pipeline.report.wording import number
+    from mmm_pipeline.stages.posteriors import stored_posterior
 
-    if not (factors := _factors(changes)):
-        raise InputError("Name at least one change, such as tv=1.2.")
-    stored = _stored(project, model, version)
-    scenario = Scenario(
-        multiply=factors, start=start and start.date(), end=end and end.date(), geo=geo
-    )
-    tables = planning.what_if(
-        load_fit(stored.posterior_file), {" ".join(changes): scenario}, stored.spec.panel
-    )
-    row = tables["scenarios"].iloc[0]
+    if not (asked := by_name(changes)):
+        raise InputError("Name at least one change, such as tv=+20%.")
+    stored = fitted_version(project, model, version)
+    posterior, dates = stored_posterior(stored), {"start": start, "end": end}
+    scenario = planning.scenario_from(asked, posterior.data.levers, geo=geo, **dates)
+    tables = planning.what_if(posterior, {" ".join(changes): scenario}, stored.spec.panel)
+    row = tables["scenarios"].to_dict("records")[0]
     shares = [f"{row[f'change_share_{part}']:+.1%}" for part in ("mean", "q05", "q95")]
+    share = "Share of KPI" + (" then and there" if start or end or geo else "")
     rows = [
         ["Spend", number(row["spend_change"], True), ""],
-        ["KPI", number(row["change_mean"], True), interval(row, "change", True)],
-        ["Share of KPI", shares[0], f"{shares[1]} to {shares[2]}"],
+        change_row("KPI", row, "change"),
+        [share, shares[0], f"{shares[1]} to {shares[2]}"],
+        *net_rows(row, "net_change"),
     ]
     print_table(["", "Change", "90% range"], rows)
     if row["beyond_observed"]:
-        click.echo(
-            "This is more weekly spend than the data has seen, so the curve is extrapolated."
-        )
+        click.echo("This goes beyond what the data has seen, so the answer is extrapolated.")
 
 
 @click.command()
@@ -104,32 +128,38 @@ def what_if(
 @click.option(
     "--policy",
     type=click.Choice(["seasonal_naive", "carry_last", "zero", "supplied"]),
-    help="How future values are filled.",
+    help="How future media is filled in.",
 )
-@click.option(
-    "--plan",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A table of future values.",
-)
+@click.option("--plan", type=FILE, help="A table of future values, by week or month.")
 def forecast(
     changes: tuple[str, ...], project: "Project", model: str | None, version: str | None,
     plan: Path | None, **overrides: Any,
 ) -> None:  # fmt: skip
-    """The KPI in the weeks ahead, with optional changes to spend."""
+    """The KPI in the weeks ahead, and the difference that changes such as tv=+20% would make."""
     from mmm_pipeline import planning
-    from mmm_pipeline.model import load_fit
     from mmm_pipeline.report.wording import interval, number
+    from mmm_pipeline.stages.posteriors import stored_posterior
 
-    factors, stored = _factors(changes), _stored(project, model, version)
-    spec = stored.mix_spec
+    asked, stored = by_name(changes), fitted_version(project, model, version)
+    spec, posterior = stored.mix_spec, stored_posterior(stored)
     settings = spec.planning.forecast.model_copy(update={k: v for k, v in overrides.items() if v})
     files = {plan.name: plan} if plan else stored.files(settings.file) if settings.file else {}
-    tables = planning.forecast(load_fit(stored.posterior_file), spec, settings, files, factors)
+    scenario = planning.scenario_from(asked, posterior.data.levers) if asked else None
+    tables = planning.forecast(posterior, settings, spec.panel, planning.read_plan(files), scenario)
     weeks = tables["forecast"].to_dict("records")
     rows = [[f"{w['week']:%Y-%m-%d}", number(w["kpi_mean"]), interval(w, "kpi")] for w in weeks]
     rows.append(["Total", number(weeks[-1]["cumulative_mean"]), interval(weeks[-1], "cumulative")])
     print_table(["Week", "KPI", "90% range"], rows)
-    for origin, names in (
-        tables["forecast_inputs"].groupby("filled_by")["variable"].unique().items()
-    ):
-        click.echo(f"{origin}: {', '.join(names)}")
+    if scenario:
+        change = tables["forecast_change"]
+        last = change.to_dict("records")[-1]
+        rows = [
+            ["Spend", number(change["spend_change"].sum(), True), ""],
+            change_row("KPI", last, "cumulative_change"),
+            *net_rows(last, "cumulative_net_change"),
+        ]
+        print_table([" ".join(changes), "Difference", "90% range"], rows)
+    origins = tables["forecast_inputs"].groupby("filled_by")["variable"].unique()
+    for origin, names in origins.items():
+        named = (f"{name} (then {asked[name]})" if name in asked else name for name in names)
+        click.echo(f"{ORIGINS[str(origin)]}: {', '.join(named)}")

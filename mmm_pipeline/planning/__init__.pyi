@@ -1,6 +1,10 @@
 from .any_mmm import lift_design as lift_design
+from .budget import advised_changes as advised_changes
 from .budget import plan_budget as plan_budget
+from .changes import scenario_from as scenario_from
 from .forecasts import forecast as forecast
 from .grids import response_grid as response_grid
 from .next_test import rank_tests as rank_tests
+from .outlook import forecast_draws as forecast_draws
+from .plan_files import read_plan as read_plan
 from .scenarios import what_if as what_if

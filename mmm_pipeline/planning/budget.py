@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import summary
-from mmm_pipeline.model.posterior import Fit
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.planning import BudgetSpec
 from mmm_pipeline.spec.sources import PanelSpec
 
@@ -13,7 +14,7 @@ from .grids import beyond_observed
 from .optimise import best_spend, cautious_spend
 
 
-def plan_budget(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> dict[str, pd.DataFrame]:
+def plan_budget(fit: Posterior, spec: BudgetSpec, panel: PanelSpec) -> dict[str, pd.DataFrame]:
     """The tables `budget_plan` and `budget_summary`."""
     # The plan is chosen on some draws and scored on others, so that it is not scored on its luck.
     fit, lines = fit.thinned(2_000), budget_lines(fit, spec, panel)
@@ -30,7 +31,7 @@ def plan_budget(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> dict[str, pd.Da
     ).T.swapaxes(1, 2)
     ends = np.isclose(spend[:, None], lines.knots[:, [0, -1]], rtol=1e-6)
     weekly = [
-        fit.data.spend[:, c].sum(axis=0) if g < 0 else fit.data.spend[g, c]
+        fit.data.media.spend[:, c].sum(axis=0) if g < 0 else fit.data.media.spend[g, c]
         for c, g in lines.table[["c", "g"]].to_numpy()
     ]
     plan = lines.table[["channel", "geo", "spend_today"]].assign(
@@ -40,7 +41,7 @@ def plan_budget(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> dict[str, pd.Da
         marginal_roi=((more - planned) / step).mean(axis=0),
         at_bound=[("min" if low else "max" if high else None) for low, high in ends],
         beyond_observed=[
-            beyond_observed(w, m[None])[0] for w, m in zip(weekly, spend / lines.today, strict=True)
+            beyond_observed(w, m * w) for w, m in zip(weekly, spend / lines.today, strict=True)
         ],
     )
     gain = (planned - today).sum(axis=1)
@@ -56,3 +57,11 @@ def plan_budget(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> dict[str, pd.Da
         "chance_of_gain": (gain > 0).mean(),
     }
     return {"budget_plan": plan, "budget_summary": pd.DataFrame([overall])}
+
+
+def advised_changes(posterior: Posterior, spec: MixSpec) -> pd.Series:
+    """By paid channel or campaign: the advised change in its spend, in percent."""
+    plan = plan_budget(posterior, spec.planning.budget, spec.panel)["budget_plan"]
+    spend = plan.groupby("channel")[["spend_today", "spend_planned"]].sum()
+    change = 100 * (spend["spend_planned"] / spend["spend_today"] - 1)
+    return change.reindex(posterior.data.paid_names).fillna(0)

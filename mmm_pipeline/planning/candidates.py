@@ -9,12 +9,15 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.model.data import YEAR, MixData
+from mmm_pipeline.model.data import MixData
 from mmm_pipeline.model.lift import Contrast, contrast_in_geos, share_of_weeks
-from mmm_pipeline.model.posterior import Fit
+from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.panel.geos import locate_geos
 from mmm_pipeline.spec.planning import Candidate
 from mmm_pipeline.spec.sources import PanelSpec
+from mmm_pipeline.timeseries.kernels import YEAR
+
+from .outlook import Outlook, affordable
 
 MAX_WEEKS_AHEAD = 156
 MAX_DESIGNS = 4
@@ -35,12 +38,8 @@ class Proposal:
 def _ahead(data: MixData, weeks: int) -> MixData:
     """The data, followed by weeks of the last year's average spend."""
 
-    def extend(values: Floats) -> Floats:
-        usual = values[..., -YEAR:].mean(axis=2, keepdims=True)
-        return np.concatenate([values, np.repeat(usual, weeks, axis=2)], axis=2)
-
-    dates = data.weeks.append(data.next_weeks(weeks))
-    return replace(data, weeks=dates, spend=extend(data.spend), exposure=extend(data.exposure))
+    usual = data.media.amounts[..., -YEAR:].mean(axis=2, keepdims=True)
+    return replace(data, media=data.media.followed_by(np.repeat(usual, weeks, axis=2)))
 
 
 def _dated(
@@ -52,15 +51,15 @@ def _dated(
     usual = (_usual(data, sizes, chosen)[c] * share_of_weeks(data.weeks, start, end)).sum()
     if -delta > usual * 1.001:
         raise InputError(f"{name}: it removes {-delta:,.0f}, but usual spend then is {usual:,.0f}.")
-    change = contrast_in_geos(data, c, sizes, chosen, dates, delta)
+    change = contrast_in_geos(data, data.media.only(data.channels[c]), sizes, chosen, dates, delta)
     return Proposal(name, change, se, delta, geos, ((end - start).days + 1) / 7, cooldown / 7)
 
 
 def _usual(data: MixData, sizes: pd.Series, chosen: Floats) -> Floats:
     """Channels × weeks: the spend in the chosen geos, or under a national model their share of it."""
     if data.models_each(sizes.index):
-        return data.spend[chosen].sum(axis=0)
-    return data.spend.sum(axis=0) * sizes[chosen].sum() / sizes.sum()
+        return data.media.spend[chosen].sum(axis=0)
+    return data.media.spend.sum(axis=0) * sizes[chosen].sum() / sizes.sum()
 
 
 def from_spec(
@@ -83,15 +82,15 @@ def from_spec(
         )
     before, after = test.from_spend or 0, test.to_spend or 0
     # A step is read once carry-over has settled: in the last of a year of equal weeks.
-    steady = np.outer(data.exposure[:, c].sum(axis=1) / data.channel_spend[c], np.ones(YEAR))
-    read = np.broadcast_to(np.arange(YEAR) == YEAR - 1, steady.shape) * 1.0
-    return Proposal(
-        name, Contrast(c, after * steady, before * steady, read), test.se, after - before
-    )
+    plan = data.media.only(test.channel).during(slice(-YEAR, None))
+    steady = data.media.spend[:, [c]].sum(axis=2, keepdims=True) / data.channel_spend[c]
+    plans = (plan.with_spend(level * steady + 0 * plan.spend) for level in (after, before))
+    read = np.broadcast_to(plan.weeks == plan.weeks[-1], plan.spend[:, 0].shape) * 1.0
+    return Proposal(name, Contrast(next(plans), next(plans), read), test.se, after - before)
 
 
 def proposed(
-    fit: Fit, power: pd.DataFrame | None, sizes: pd.Series, panel: PanelSpec
+    fit: Posterior, power: pd.DataFrame | None, sizes: pd.Series, panel: PanelSpec
 ) -> Iterator[Proposal]:
     """For every channel that is running: pausing it and doubling it, under each design."""
     designs = _geo_designs(power) if power is not None else _national_designs(fit)
@@ -120,14 +119,10 @@ def _geo_designs(power: pd.DataFrame) -> list[tuple[tuple[str, ...], int, int, f
     ]
 
 
-def _national_designs(fit: Fit) -> list[tuple[tuple[str, ...], int, int, float]]:
+def _national_designs(fit: Posterior) -> list[tuple[tuple[str, ...], int, int, float]]:
     """Without geos a test is read against a forecast, so its error is the baseline's."""
-    fit, rng, cooldown = fit.thinned(1_000), np.random.default_rng(0), 2
-    controls = np.repeat(fit.data.controls[..., -1:], 8 + cooldown, axis=2)
-    base = fit.future_base(controls, rng)
-    # The level that the baseline shares with media cancels: only its change is uncertain.
-    last = np.concatenate(
-        [chunk.base()[..., -13:].mean(axis=2, keepdims=True) for chunk in fit.chunks()]
+    cooldown = 2
+    errors = (
+        Outlook.of(affordable(fit, 1_000), 8 + cooldown).kpi().sum(1).cumsum(axis=1).std(axis=0)
     )
-    errors = (fit.with_noise(base, rng) - last).sum(axis=1).cumsum(axis=1).std(axis=0)
     return [((), weeks, cooldown, errors[weeks + cooldown - 1]) for weeks in (4, 8)]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.model.posterior import Fit
+from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.panel.geos import locate_geos
 from mmm_pipeline.spec.planning import Bounds, BudgetSpec
 from mmm_pipeline.spec.sources import PanelSpec
@@ -40,28 +40,31 @@ class Lines:
     def today(self) -> Floats:
         return self.table["spend_today"].to_numpy()
 
-    def returns(self, fit: Fit, spend: Floats) -> Floats:
+    def returns(self, fit: Posterior, spend: Floats) -> Floats:
         """The KPI that lines × amounts of spend give, as draws × lines × amounts.
 
         The weeks before are scaled too, so carry-over into the period stands for that out of it.
         """
-        recent = min(self.weeks + int(fit.response.forms[:, 2].max()), len(fit.data.weeks))
+        recent = min(self.weeks + fit.draws.sizes["lag"], len(fit.data.weeks))
         read, out = np.arange(recent) >= recent - self.weeks, np.empty((len(fit), *spend.shape))
         for line, (c, g) in enumerate(self.table[["c", "g"]].to_numpy()):
-            geos = slice(None) if g < 0 else slice(g, g + 1)
-            exposure, factors = fit.data.exposure[geos, c, -recent:], spend[line] / self.today[line]
-            out[:, line] = fit.response.in_geos(geos).totals(c, exposure, factors, read).sum(axis=1)
+            geos = (np.arange(len(fit.data.series)) == g) | (g < 0)
+            plan, factors = (
+                fit.data.media.during(slice(-recent, None)),
+                spend[line] / self.today[line],
+            )
+            out[:, line] = fit.totals(plan, plan.channels[c], factors, np.outer(geos, read)).sum(1)
         return out
 
 
-def budget_lines(fit: Fit, spec: BudgetSpec, panel: PanelSpec) -> Lines:
+def budget_lines(fit: Posterior, spec: BudgetSpec, panel: PanelSpec) -> Lines:
     data, weeks = fit.data, min(spec.weeks, len(fit.data.weeks))
     by_geo = spec.by_geo or bool(spec.geos)
     if by_geo and not data.by_geo:
         raise InputError(f"{WHERE}: planning by geo needs a geo model.")
-    spend = data.spend[..., -weeks:].sum(axis=2).T
+    spend = data.media.spend[..., -weeks:].sum(axis=2).T
     spend = spend if by_geo else spend.sum(axis=1, keepdims=True)
-    c, g = np.nonzero(spend * (data.exposure[..., -weeks:].sum(axis=(0, 2)) > 0)[:, None])
+    c, g = np.nonzero(spend * (data.media.exposure[..., -weeks:].sum(axis=(0, 2)) > 0)[:, None])
     if not len(c):
         raise InputError(f"{WHERE}: nothing was spent in the last {weeks} weeks. Raise `weeks`.")
     table = pd.DataFrame({"c": c, "g": g if by_geo else -1, "spend_today": spend[c, g]})

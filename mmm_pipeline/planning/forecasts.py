@@ -1,115 +1,118 @@
 """The KPI in the weeks after the data."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats, summary
-from mmm_pipeline.errors import InputError, suggest
-from mmm_pipeline.model.data import YEAR, MixData
-from mmm_pipeline.model.holidays import PREFIX, holiday_flags
-from mmm_pipeline.model.posterior import Fit
-from mmm_pipeline.panel.geos import locate_geos
-from mmm_pipeline.panel.roles import NATIONAL
-from mmm_pipeline.spec import MixSpec
-from mmm_pipeline.spec.planning import ForecastSpec
-from mmm_pipeline.text import fold
+from mmm_pipeline.errors import InputError
+from mmm_pipeline.model.data import MixData, Timeline
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.model.problem import Problem
+from mmm_pipeline.runtime import one_thread
+from mmm_pipeline.spec.planning import ForecastSpec, Scenario
+from mmm_pipeline.spec.sources import PanelSpec
 
-from .scenarios import channel_factors
+from .changes import changed, reach_of
+from .money import Worth
+from .outlook import Outlook, affordable
+from .supplied import on_weeks
+from .usual import stopped, usual_amounts
+
+DRAWS = 1_000
 
 
+@one_thread()
 def forecast(
-    fit: Fit,
-    spec: MixSpec,
+    posterior: Posterior,
     settings: ForecastSpec,
-    files: Mapping[str, Path],
-    multiply: Mapping[str, float] | None = None,
+    panel: PanelSpec,
+    planned: pd.DataFrame | None = None,
+    changes: Scenario | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """The tables `forecast` and `forecast_inputs`. `multiply` applies after values are filled."""
-    fit, data = fit.thinned(1_000), fit.data
-    weeks, count = data.next_weeks(settings.weeks), len(data.channels)
-    names = [*data.channels, *data.control_names]
-    # Paid channels are planned in spend, which buys exposure at the average cost.
-    media = np.where(data.channel_spend[:, None] > 0, data.spend * data.copies, data.exposure)
-    values, policy = _filled(np.concatenate([media, data.controls], axis=1), settings)
-    origin = np.full(values.shape, policy, object)
-    if policy == "zero":  # No spend is planned, but a price does not fall to nothing.
-        values[:, count:], origin[:, count:] = data.controls[..., -1:], "carry_last"
-    calendar = holiday_flags(spec.model.holidays, weeks)
-    for index, name in enumerate(names):
-        if spec.model.holidays and name.startswith(PREFIX):
-            values[:, index], origin[:, index] = calendar.get(name, 0.0), "calendar"
-    supplied = _supplied(files, data, weeks, names, spec)
-    origin[~np.isnan(supplied)] = "supplied"
-    values = np.where(np.isnan(supplied), values, supplied)
-    for g, v, t in np.argwhere(np.isnan(values))[:1]:
-        raise InputError(
-            f"The forecast has no value for {names[v]} in the week of {weeks[t]:%Y-%m-%d} "
-            f"({data.geos[g]}). Add it to `planning.forecast.file`, or choose another policy."
-        )
-    values[:, :count] *= channel_factors(multiply or {}, data, "forecast")[:, None]
+    """The tables `forecast` and `forecast_inputs`, and with `changes` also `forecast_change`.
 
-    rng = np.random.default_rng(spec.seed)
-    draws = fit.predict(values[:, :count], values[:, count:], rng).sum(axis=1)
+    `planned` is what `read_plan` returns. `changes` apply after every value is filled in.
+    """
+    posterior, problem, data = affordable(posterior, DRAWS), posterior.problem, posterior.data
+    weeks, count = data.next_weeks(settings.weeks), len(data.channels)
+    filled, origin = _by_policy(problem, settings)
+    if planned is not None:
+        supplied = on_weeks(planned, problem, weeks, panel)
+        origin[~np.isnan(supplied)] = "supplied"
+        filled = np.where(np.isnan(supplied), filled, supplied)
+    if settings.policy == "supplied":
+        _require_all(filled, data, weeks)
+
+    outlook = Outlook.of(posterior, len(weeks), known=filled[:, count:])
+    timeline = Timeline(data.media.followed_by(filled[:, :count]), outlook.timeline.controls)
+    draws, difference = outlook.kpi(timeline.media).sum(axis=1), {}
+    if changes:
+        reach = reach_of(changes, problem, timeline, len(data.weeks), panel, "forecast")
+        before, timeline = timeline, changed(changes, problem, timeline, reach, "forecast")
+        other = outlook.with_controls(timeline.controls).kpi(timeline.media).sum(axis=1)
+        difference["forecast_change"] = _change(problem, before, timeline, other - draws)
+        draws = other
     columns = {
         "week": weeks,
         **summary("kpi", draws),
         **summary("cumulative", draws.cumsum(axis=1)),
     }
-    geo, variable, week = np.indices(values[: len(data.geos) // data.copies].shape).reshape(3, -1)
-    inputs = {
-        "week": weeks[week],
-        "geo": NATIONAL if data.by_outcome else np.array(data.geos)[geo],
-        "variable": np.array(names)[variable],
-        "value": values[geo, variable, week],
-        "filled_by": origin[geo, variable, week],
+    inputs = _inputs(data, timeline, origin)
+    return {"forecast": pd.DataFrame(columns), "forecast_inputs": inputs, **difference}
+
+
+def _by_policy(problem: Problem, settings: ForecastSpec) -> tuple[Floats, Floats]:
+    """Geos × channels and controls × weeks, NaN for what is left open, and the origin of each."""
+    data, count = problem.data, len(problem.data.channels)
+    values = np.full((len(data.geos), count + len(data.control_names), settings.weeks), np.nan)
+    origin = np.full(values.shape, settings.policy, object)
+    origin[:, count:] = np.where(np.isin(data.control_names, data.levers), "kept", "forecast")[
+        :, None
+    ]
+    if settings.policy == "seasonal_naive":
+        values[:, :count] = usual_amounts(problem, settings.weeks)
+    elif settings.policy != "supplied":
+        values[:, :count] = data.media.amounts[..., -1:] * (settings.policy == "carry_last")
+    ended = np.flatnonzero(stopped(problem))
+    values[:, ended], origin[:, ended] = 0, "stopped"
+    return values, origin
+
+
+def _require_all(values: Floats, data: MixData, weeks: pd.DatetimeIndex) -> None:
+    names = [*data.channels, *data.control_names]
+    for geo, variable, week in np.argwhere(np.isnan(values))[:1]:
+        raise InputError(
+            f"The forecast has no value for {names[variable]} in the week of {weeks[week]:%Y-%m-%d} "
+            f"({data.geos[geo]}). Add it to `planning.forecast.file`, or choose another policy."
+        )
+
+
+def _inputs(data: MixData, timeline: Timeline, origin: Floats) -> pd.DataFrame:
+    fitted = len(data.weeks)
+    values = np.concatenate([timeline.media.amounts, timeline.controls], axis=1)[..., fitted:]
+    geo, variable, week = np.indices(values.shape).reshape(3, -1)
+    columns = {
+        "week": timeline.weeks[fitted:][week],
+        "geo": np.array(data.geos)[geo],
+        "variable": np.array([*data.channels, *data.control_names])[variable],
+        "value": values.ravel(),
+        "filled_by": origin.ravel(),
     }
-    return {"forecast": pd.DataFrame(columns), "forecast_inputs": pd.DataFrame(inputs)}
+    return pd.DataFrame(columns)
 
 
-def _filled(history: Floats, settings: ForecastSpec) -> tuple[Floats, str]:
-    """Future values by the policy, and the policy that gave them."""
-    if settings.policy == "seasonal_naive" and history.shape[2] >= YEAR:
-        return history[..., np.arange(settings.weeks) % YEAR - YEAR], settings.policy
-    last = np.repeat(history[..., -1:], settings.weeks, axis=2)
-    if settings.policy in ("zero", "supplied"):
-        return np.full_like(last, 0 if settings.policy == "zero" else np.nan), settings.policy
-    return last, "carry_last"
-
-
-def _supplied(
-    files: Mapping[str, Path],
-    data: MixData,
-    weeks: pd.DatetimeIndex,
-    names: list[str],
-    spec: MixSpec,
-) -> Floats:
-    """The planned values in the files, as geos × variables × weeks; NaN where there is none."""
-    from mmm_pipeline.exports.records import read_records
-
-    values = np.full((len(data.geos), len(names), len(weeks)), np.nan)
-    known = {fold(name.replace(".", " ")): index for index, name in enumerate(names)}
-    for file, path in files.items():
-        for where, record in read_records(path, file, "week", ["week"], list(known)).items():
-            week, geo = pd.Timestamp(record.pop("week", None)), record.pop("geo", None)
-            if pd.isna(week) or week.weekday() != weeks[0].weekday() or data.by_geo != bool(geo):
-                raise InputError(
-                    f"{where}: each row needs a `week` that starts on a {weeks[0]:%A}, and "
-                    f"{'a' if data.by_geo else 'no'} `geo`."
-                )
-            geos = locate_geos((geo,) if geo else (), list(data.geos), spec.panel, where)
-            for column, value in record.items():
-                if (index := known.get(fold(column))) is None:
-                    raise InputError(
-                        f'{where}: the model has no "{column}". {suggest(column, names)}'
-                    )
-                cell = geos, index, weeks == week
-                if week in weeks and not np.isnan(values[cell]).all():
-                    raise InputError(f"{where}: {column} is given twice for {week:%Y-%m-%d}.")
-                if value < 0 and index < len(data.channels):
-                    raise InputError(f"{where}: {column} is negative. Enter 0 if nothing will run.")
-                if week in weeks:
-                    values[cell] = value
-    return values
+def _change(problem: Problem, before: Timeline, after: Timeline, change: Floats) -> pd.DataFrame:
+    """By week, what the changes do to spend and to the KPI, whose draws × weeks are in `change`."""
+    ahead, worth = slice(len(problem.data.weeks), None), Worth.of(problem)
+    spend = (after.media.spend - before.media.spend).sum(axis=(0, 1))[ahead]
+    total = change.cumsum(axis=1)
+    priced = total if np.array_equal(after.controls, before.controls) else np.nan * total
+    columns = {
+        "week": after.weeks[ahead],
+        "spend_change": spend,
+        **summary("change", change),
+        **summary("cumulative_change", total),
+        "unit": worth.unit,
+        **worth.net("cumulative_net_change", priced, spend.cumsum()),
+    }
+    return pd.DataFrame(columns)

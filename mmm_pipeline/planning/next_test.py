@@ -5,7 +5,7 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import NotApplicable
-from mmm_pipeline.model.posterior import Fit
+from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.spec import MixSpec
 
 from .candidates import from_spec, proposed
@@ -19,7 +19,7 @@ MATERIAL = 0.0005
 
 
 def rank_tests(
-    fit: Fit, spec: MixSpec, power: pd.DataFrame | None, sizes: pd.Series
+    fit: Posterior, spec: MixSpec, power: pd.DataFrame | None, sizes: pd.Series
 ) -> dict[str, pd.DataFrame]:
     """The tables `lift_design` and `next_tests`. `sizes` is the KPI of each of the panel's geos."""
     fit, planning = fit.thinned(2_000), spec.planning
@@ -31,7 +31,7 @@ def rank_tests(
     payoffs, price = _payoffs(fit, spec)
     designs, rows = [], []
     for test in tests:
-        lift = test.contrast.lift(fit.response)
+        lift = fit.increment(*test.contrast)
         update = simulate_test(lift, test.se, spec.seed)
         table = narrowing(update, fit.roi, fit.data.paid_names).assign(test=test.name)
         designs.append(table)
@@ -39,7 +39,7 @@ def rank_tests(
         after = update.by_result(update.moments(payoffs)[0])
         value = (after.max(axis=1) - after[:, payoffs.mean(axis=0).argmax()]).mean()
         cost = max(price * test.spend_delta - lift.mean(), 0) + price * planning.test_overhead
-        channel = fit.data.channels[test.contrast.channel]
+        channel = test.contrast.channels[0]
         rows.append(
             {
                 "test": test.name,
@@ -64,7 +64,7 @@ def rank_tests(
     return {"lift_design": pd.concat(designs, ignore_index=True), "next_tests": ranking}
 
 
-def _payoffs(fit: Fit, spec: MixSpec) -> tuple[Floats, float]:
+def _payoffs(fit: Posterior, spec: MixSpec) -> tuple[Floats, float]:
     """The KPI of plans that a test could lead to, as draws × plans, and the KPI that money is worth.
 
     The plans are today's best, and the best if each channel turns out low or high.

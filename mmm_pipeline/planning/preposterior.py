@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from mmm_pipeline.arrays import Floats, evenly
-from mmm_pipeline.reweighting import MAX_PARETO_K, effective_draws, smoothed_weights
+from mmm_pipeline.inference.reweighting import MAX_PARETO_K, effective_draws, smoothed_weights
 
 RESULTS = 1_000
 NODES = 41
