@@ -1,5 +1,6 @@
 """The model: its terms and observations, added up."""
 
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,5 +57,5 @@ def density_of(inputs: xr.Dataset) -> Density:
         here = Path(__file__)
         sources = [Path(str(part.__file__)) for part in PARTS]
         sources += [here, here.with_name("equation.py"), here.with_name("curves.py")]
-        _compiled.append(compiled(lambda: build_model(inputs), sources))
+        _compiled.append(compiled(functools.partial(build_model, inputs), sources))
     return Density(_compiled[0], inputs)

@@ -1,0 +1,129 @@
+"""The program that turns a PyMC model into machine code. `compiling.py` runs it in its own process."""
+
+import gc
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from numba.core import codegen
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+from pymc.pytensorf import compile as compile_graph
+from pytensor.graph import graph_replace, rewrite_graph
+from pytensor.link.numba.dispatch import basic
+from pytensor.xtensor import as_xtensor
+
+from . import callback
+from .compiling import Layout
+from .jit import digest, loop_sources
+
+
+def compile_model(build: Callable[[], pm.Model], machine: str, pointer: Path) -> None:
+    """Write the machine code beside `pointer`, and its name into it. The same graph reuses it."""
+    model = build()
+    layout, inputs, outputs = _graph(model)
+    described = [machine, repr(layout), pytensor.dprint(outputs, file="str")]
+    parts = [
+        *map(str.encode, described),
+        *loop_sources(callback.place),
+        Path(__file__).read_bytes(),
+    ]
+    file = pointer.with_name(f"{digest(parts)}.code")
+    if not file.exists():
+        # Shapes were checked when the data was labelled, and constraints hold by transformation.
+        mode = pytensor.compile.mode.get_mode("NUMBA").including("local_remove_all_assert")
+        with pytensor.config.change_flags(numba__cache=False), model:
+            function = compile_graph(inputs, outputs, mode=mode, on_unused_input="ignore")
+            source = callback.callback_source(
+                [len(dims) for dims in layout.parameters.values()],
+                [(variable.ndim, variable.dtype) for variable in inputs[len(layout.parameters) :]],
+                len(layout.kept),
+            )
+            _translate_equal_operations_once()
+            _optimise_only_the_whole()
+            code = callback.compile_callback(source, basic.numba_funcify(function.maker.fgraph))
+        machine_code = code._library.serialize_using_object_code()
+        _write(file, pickle.dumps((layout, code.native_name, machine_code)))
+    _write(pointer, file.name.encode())
+
+
+def _graph(model: pm.Model) -> tuple[Layout, list[Any], list[Any]]:
+    """The log density, its gradients and the kept values, as functions of plain tensors."""
+    named = [*model.free_RVs, *model.deterministics]
+    outputs = [model.logp(), *(x.values for x in model.replace_rvs_by_values(named))]
+    lengths = list(model.dim_lengths.values())
+    labelled = [*model.value_vars, *model.data_vars]
+    plain = {x: pt.tensor(x.name, dtype=x.dtype, shape=(None,) * x.ndim) for x in labelled}
+    sizes = {length: length.type(name) for name, length in model.dim_lengths.items()}
+    replaced = {x: as_xtensor(tensor, dims=x.dims) for x, tensor in plain.items()} | sizes
+    outputs = graph_replace(outputs, replaced, strict=False)
+    density, *kept = rewrite_graph(outputs, include=("lower_xtensor", "canonicalize", "stabilize"))
+    parameters, data = ([plain[x] for x in part] for part in (model.value_vars, model.data_vars))
+    layout = Layout(
+        parameters={rv.name: rv.dims for rv in model.free_RVs},
+        lengths=list(model.dim_lengths),
+        data={x.name: (x.dims, x.dtype) for x in model.data_vars},
+        kept={x.name: x.dims for x in named},
+    )
+    inputs = [*parameters, *(sizes[length] for length in lengths), *data]
+    return layout, inputs, [density, *pt.grad(density, parameters), *kept]
+
+
+def _write(file: Path, content: bytes) -> None:
+    draft = file.with_suffix(f".{os.getpid()}")
+    draft.write_bytes(content)
+    draft.replace(file)
+
+
+def _translate_equal_operations_once() -> None:
+    """PyTensor would make a new Numba function for each of the graph's hundreds of products and sums."""
+    known: dict[Any, Any] = {}
+
+    def translate(op: Any, node: Any = None, **options: Any) -> Any:
+        function, key = basic.numba_funcify_and_cache_key(op, node=node, **options)
+        if key is None or node is None:
+            return function
+        return known.setdefault((key, *(x.type for x in node.inputs)), function)
+
+    basic.numba_funcify = translate  # type: ignore[assignment]
+
+
+def _optimise_only_the_whole() -> None:
+    """Numba would optimise and assemble each of a thousand pieces, and then again inside the whole.
+
+    Sparing the pieces halves the time. It leaves Numba unfit for other work, hence the own process.
+    """
+    library: Any = codegen.CPUCodeLibrary
+    optimise, assemble = library._optimize_final_module, library._finalize_final_module
+
+    def optimise_whole(self: Any) -> None:
+        if self.name == "callback":
+            for function in self._final_module.functions:
+                if function.linkage.name == "linkonce_odr" and not function.is_declaration:
+                    function.linkage = "internal"
+            # The second round removes the reference counting that the first one's inlining exposed.
+            optimise(self)
+            optimise(self)
+
+    def assemble_whole(self: Any) -> None:
+        if self.name == "callback":
+            assemble(self)
+        self._finalized = True
+
+    library._optimize_final_module, library._finalize_final_module = optimise_whole, assemble_whole
+    library._optimize_functions = lambda self, module: setattr(
+        module, "data_layout", self._codegen._data_layout
+    )
+    codegen.JITCPUCodegen.set_env = lambda *_: None  # type: ignore[method-assign]
+
+
+if __name__ == "__main__":
+    gc.disable()
+    rtsys.initialize(cpu_target.target_context)
+    compile_model(*pickle.load(sys.stdin.buffer))
