@@ -1,89 +1,108 @@
-"""Draws from the prior, through the same constants and response as the fit."""
+"""Draws from the prior, by running the terms' own `add` on NumPy in place of PyMC."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
+import xarray as xr
 
-from mmm_pipeline.arrays import Floats
-
-from .compiled import distributions as d
-from .compiled.density import expand_all
-from .compiled.layout import Constants, positions
-from .pilot import amplitudes, untuned
+from .build import model_inputs
+from .equation import Equation
+from .posterior import Posterior
 from .problem import Problem
-from .response import Response
+from .setup import Setup
+from .terms import TERMS, media, roi
+
+MATH = SimpleNamespace(
+    exp=np.exp, log=np.log, sqrt=np.sqrt, tanh=np.tanh, eq=np.equal, where=xr.where,
+    softplus=lambda x: np.logaddexp(0, x),
+)  # fmt: skip
+CELLS = 5_000_000
+"""Fewer draws are taken of a model so large that they would hold more numbers than this."""
 
 
-@dataclass(frozen=True)
-class PriorDraws:
-    share: Floats
-    """Draws × channels."""
-    shapes: Floats
-    noise: Floats
-    baseline_share: Floats
+class PriorSampler(Equation):
+    """Each distribution gives its draws at once, as a labelled array with the dimension `draw`."""
 
+    def __init__(self, inputs: xr.Dataset, draws: int, rng: np.random.Generator) -> None:
+        self.parts = {str(name): array for name, array in inputs.items()}
+        self.sizes, self.rng, self.kept = {"draw": draws, **inputs.sizes}, rng, xr.Dataset()
+        self.libraries = self, MATH
 
-@dataclass(frozen=True)
-class PriorPredictive:
-    kpi: Floats
-    """Draws × weeks, summed over geos."""
-    response: Response
+    def _draw(self, name: str, sampler: Any, *parameters: Any, dims: Any = ()) -> xr.DataArray:
+        wanted = "draw", *([dims] if isinstance(dims, str) else dims)
+        frame = xr.DataArray(np.zeros([self.sizes[dim] for dim in wanted]), dims=wanted)
+        frame, *spread = xr.broadcast(frame, *map(xr.DataArray, parameters))
+        return self.Deterministic(name, frame.copy(data=sampler(*(x.values for x in spread))))
 
+    def Normal(self, name: str, mu: Any = 0.0, sigma: Any = 1.0, **options: Any) -> xr.DataArray:
+        return self._draw(name, self.rng.normal, mu, sigma, **options)
 
-def _values(constants: Constants, count: int, rng: np.random.Generator) -> Floats:
-    """Draws × parameters, each on its own scale."""
+    def LogNormal(self, name: str, mu: Any, sigma: Any, **options: Any) -> xr.DataArray:
+        return self._draw(name, self.rng.lognormal, mu, sigma, **options)
 
-    def gamma(shape: Floats, rate: Floats, size: tuple[int, int]) -> Floats:
-        return rng.gamma(shape, 1 / rate, size)
-
-    def lopsided(below: Floats, above: Floats, size: tuple[int, int]) -> Floats:
-        side = np.where(rng.random(size) < below / (below + above), -below, above)
-        return np.exp(side * np.abs(rng.standard_normal(size)))
-
-    values = np.zeros((count, len(constants.priors)))
-    samplers: dict[int, Callable[..., Floats]] = {
-        d.NORMAL: rng.normal,
-        d.LOG_NORMAL: rng.lognormal,
-        d.BETA: rng.beta,
-        d.GAMMA: gamma,
-        d.RELATED: gamma,
-        d.LOPSIDED: lopsided,
-    }
-    for family, sampler in samplers.items():
-        own = constants.priors[:, 0] == family
-        values[:, own] = sampler(
-            constants.priors[own, 1], constants.priors[own, 2], (count, own.sum())
+    def StudentT(self, name: str, nu: Any, mu: Any, sigma: Any, **options: Any) -> xr.DataArray:
+        return self._draw(
+            name, lambda n, m, s: m + s * self.rng.standard_t(n), nu, mu, sigma, **options
         )
-    at, (pooled, offset) = positions(constants), constants.pooling.T
-    for factor, shapes in zip(at.family, at.shapes[:, [1, 3]].T, strict=True):
-        values[:, shapes[constants.priors[shapes, 0] == d.RELATED]] *= values[:, [factor]]
-    shape = count, len(offset)
-    logs = values[:, at.pool[:1]] + offset + values[:, at.pool[1:]] * rng.standard_normal(shape)
-    logs += (rng.random(shape) < d.IDLE_CHANCE) * rng.normal(-d.IDLE_DROP, d.IDLE_SPREAD, shape)
-    values[:, at.share] = np.where(pooled, np.exp(logs), values[:, at.share])
-    return values
+
+    def Beta(self, name: str, alpha: Any, beta: Any, **options: Any) -> xr.DataArray:
+        return self._draw(name, self.rng.beta, alpha, beta, **options)
+
+    def Gamma(self, name: str, alpha: Any, beta: Any, **options: Any) -> xr.DataArray:
+        return self._draw(name, self.rng.gamma, alpha, 1 / beta, **options)
+
+    def Exponential(self, name: str, scale: Any, **options: Any) -> xr.DataArray:
+        return self._draw(name, self.rng.exponential, scale, **options)
+
+    def Deterministic(self, name: str, value: xr.DataArray, dims: Any = (...,)) -> xr.DataArray:
+        self[name] = self.kept[name] = value.transpose("draw", *dims)
+        return value
+
+    def Potential(self, name: str, value: Any) -> None:
+        """It has no draws. `draw_prior` applies the one that is part of a prior."""
+
+    def positive(self, unit: float) -> dict[str, Any]:
+        return {}
+
+    def scatter(self, values: Any, slot: Any, otherwise: float = 0.0) -> Any:
+        (dim,) = set(values.dims) - {"draw"}
+        return values.pad({dim: (1, 0)}, constant_values=otherwise).isel({dim: slot})
+
+    def project(self, rows: Any, matrix: Any) -> Any:
+        return xr.dot(rows, matrix, dim=matrix.dims[-1])
 
 
-def draw_priors(problem: Problem, count: int = 4_000) -> PriorDraws:
-    rng, constants = np.random.default_rng(problem.seed), problem.constants(untuned(problem))
-    values, at = _values(constants, count, rng), positions(constants)
-    intercepts = rng.normal(*problem.intercept, (count, len(constants.weights)))
-    return PriorDraws(
-        values[:, at.share],
-        values[:, at.shapes],
-        values[:, at.noise],
-        intercepts @ constants.weights,
+def draw_prior(problem: Problem, draws: int = 4_000) -> Posterior:
+    """What the priors alone allow, as a Posterior with shapes and contributions but no curves' heights."""
+    setup, data, rng = Setup.untuned(problem), problem.data, np.random.default_rng(problem.seed)
+    inputs = model_inputs(setup)
+    sampler = PriorSampler(inputs, int(np.clip(CELLS // data.kpi.size, 500, draws)), rng)
+    for term in TERMS[: TERMS.index(media)]:
+        term.add(sampler)
+    found = sampler.kept.assign(relative_effect=sampler["relative_effect"].transpose("draw", ...))
+    share = found["apparent_share"] * np.exp(-found["log_inflation"])
+    share = share * roi.idle_factors(inputs["is_pooled"].values, len(share), rng)
+    return Posterior(setup, found.assign(contribution=share * data.kpi.sum()))
+
+
+def with_curves(prior: Posterior, rng: np.random.Generator) -> Posterior:
+    """Prior draws with demand that varies as noise and wander allow, and curves that give each its share."""
+    draws, media = prior.draws, prior.data.media
+    spread = np.sqrt(prior["noise"] ** 2 + (prior["wander"] ** 2).sum(axis=1, keepdims=True))[
+        ..., None
+    ]
+    demand = np.exp(rng.normal(0, spread.clip(max=2), (len(prior), *prior.data.observed.shape)))
+    apparent_share = (prior.share * np.exp(prior["log_inflation"])).sum(axis=1, keepdims=True)
+    draws = draws.assign(
+        demand=(("draw", "series", "period"), demand),
+        typical_baseline=(("draw", "series"), (1 - apparent_share + 0 * spread[..., 0]).clip(1e-3)),
+        ceiling=draws["relative_effect"],
     )
-
-
-def prior_predictive(problem: Problem, count: int = 300) -> PriorPredictive:
-    rng, tuning = np.random.default_rng(problem.seed), untuned(problem)
-    baseline = problem.baseline(tuning)
-    constants = problem.constants(tuning, baseline)
-    points = d.unconstrain(_values(constants, count, rng), constants.priors)
-    values, by_geo, residual = expand_all(points, constants)
-    at = positions(constants)
-    rest = baseline.simulate(amplitudes(values, at), rng)[-1]
-    kpi = problem.level @ (problem.intercept[0] + constants.kpi - residual + rest)
-    return PriorPredictive(kpi, problem.response(values[:, at.shapes], by_geo))
+    unscaled = Posterior(prior.setup, draws)
+    at_one = np.column_stack([unscaled.increment(media.only(name)) for name in media.channels])
+    return replace(
+        unscaled,
+        draws=draws.assign(ceiling=draws["ceiling"] * (prior.contribution / at_one)[:, None]),
+    )

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmm_pipeline.arrays import summary
-
-from .prior_draws import draw_priors, prior_predictive
-from .problem import Problem
+from mmm_pipeline.arrays import Floats, summary
+from mmm_pipeline.model.observations import baseline_share
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.model.prior_draws import draw_prior, with_curves
+from mmm_pipeline.model.problem import Problem
 
 FORMAT_VERSION = 1
 
@@ -17,11 +18,12 @@ FORMAT_VERSION = 1
 def preview(problem: Problem) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     """The tables `priors` and `prior_fan`, and the content of priors.json."""
     data, beliefs = problem.data, problem.beliefs
-    draws, predictive = draw_priors(problem), prior_predictive(problem)
-    share, roi = draws.share[:, data.paid], data.roi(draws.share)
-    table = pd.DataFrame(
-        {"channel": data.paid_names, **_spread("roi", roi), **_spread("share", share)}
-    )
+    draws, rng = draw_prior(problem), np.random.default_rng(problem.seed)
+    predictive = with_curves(draws.thinned(draws.enough // 3), rng)
+    names = {name: [name] for name in data.paid_names} | problem.campaigns
+    summed = np.array([np.isin(data.channels, parts) for parts in names.values()], float).T
+    share, roi = draws.share @ summed, draws.contribution @ summed / (data.channel_spend @ summed)
+    table = pd.DataFrame({"channel": list(names), **_spread("roi", roi), **_spread("share", share)})
     pooled = {"source": "pooled", "mu": np.log(roi).mean(axis=0), "sigma": np.log(roi).std(axis=0)}
     table = table.assign(low=np.nan, high=np.nan, credibility=np.nan, coverage=np.nan, **pooled)
     for name, stated in beliefs.roi.items():
@@ -31,8 +33,8 @@ def preview(problem: Problem) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     for measured in problem.tests:
         test = measured.test
         if measured.contrast and test.channel in beliefs.roi:
-            implied = measured.contrast.lift(predictive.response)
-            noise = np.random.default_rng(0).normal(0, test.standard_error, len(implied))
+            implied = predictive.increment(*measured.contrast)
+            noise = rng.normal(0, test.standard_error, len(implied))
             low, high = np.quantile(implied + noise, [0.05, 0.95])
             if not low <= test.kpi_delta <= high:
                 issues.append(
@@ -42,15 +44,26 @@ def preview(problem: Problem) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     record = priors_record("warning", issues) | {
         "roi": {name: asdict(stated) for name, stated in beliefs.roi.items()},
         "baseline_share": beliefs.baseline and asdict(beliefs.baseline),
-        "baseline_preview": summary("share", draws.baseline_share),
+        "baseline_preview": summary(
+            "share", rng.normal(*baseline_share.prior(problem), len(draws))
+        ),
     }
-    fan = {"week": data.weeks, "observed": data.kpi.sum(axis=0), **_spread("kpi", predictive.kpi)}
+    fan = {"week": data.weeks, "observed": data.kpi.sum(axis=0), **_spread("kpi", _kpi(predictive))}
     return {"priors": table, "prior_fan": pd.DataFrame(fan)}, record
 
 
 def priors_record(severity: str, issues: list[str]) -> dict[str, Any]:
     listed = [{"severity": severity, "message": message} for message in issues]
     return {"format_version": FORMAT_VERSION, "issues": listed}
+
+
+def _kpi(prior: Posterior) -> Floats:
+    """Draws × weeks of the national KPI."""
+    data, scales = prior.data, prior.problem.scales
+    base = prior.baseline.box_cox.baseline(
+        prior["demand"][..., data.period_of_week], scales.log_size
+    )
+    return (scales.unit * base + prior.apparent(data.media)).sum(axis=1)
 
 
 def _spread(name: str, draws: np.ndarray) -> dict[str, np.ndarray]:

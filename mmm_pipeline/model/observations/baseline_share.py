@@ -22,9 +22,7 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
+    pmd, math = equation.libraries
     causal = equation["apparent_share"] * math.exp(-equation["log_inflation"])
     gap = 1 - causal.sum("channel") - equation["baseline_share_mean"]
     pmd.Potential("baseline_share_belief", -0.5 * equation["baseline_share_precision"] * gap**2)

@@ -12,7 +12,7 @@ import numpy as np
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.inference import simd
 from mmm_pipeline.inference.jit import inner
-from mmm_pipeline.model.equation import Equation, Inputs, scatter, slots
+from mmm_pipeline.model.equation import Equation, Inputs, slots
 
 if TYPE_CHECKING:
     from mmm_pipeline.model.setup import Setup
@@ -65,11 +65,7 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
-    from mmm_pipeline.inference.ops import project
-
+    pmd, math = equation.libraries
     kpi, typical, eta = (
         equation["relative_kpi"],
         equation["typical_baseline"],
@@ -80,7 +76,7 @@ def add(equation: Equation) -> None:
     solved, baseline = _solved(kpi, typical, media, eta)
     free = equation["gap_centre"] + equation["kpi_sd"] * pmd.Flat("gap_demand", dims="gap")
     observed = equation["is_observed"]
-    demand = observed * solved + scatter(free, equation["gap_slot"])
+    demand = observed * solved + equation.scatter(free, equation["gap_slot"])
     pmd.Deterministic("log_demand", demand, dims=kpi.dims)
 
     # This factor keeps the process in units of the KPI, whatever share media has.
@@ -89,7 +85,7 @@ def add(equation: Equation) -> None:
     process = factor * (math.exp(exponent) - 1) / power - equation["explained"]
     kpi_by_demand = eta * kpi + (1 - eta) * baseline
     jacobian = exponent + math.log(factor) - observed * math.log(kpi_by_demand)
-    rotated = project(process.transpose(*kpi.dims), equation["rotation"])
+    rotated = equation.project(process.transpose(*kpi.dims), equation["rotation"])
     pmd.Potential("kpi", jacobian.sum() + _gaussian(rotated, equation))
 
 

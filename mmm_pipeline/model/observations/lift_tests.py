@@ -45,9 +45,7 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
+    pmd, math = equation.libraries
     series, channel = equation["arm_series"], equation["arm_channel"]
     curve = curves(equation, equation["arm_exposure"], series, channel)
     demand = equation["log_demand"].isel(series=series).isel(period=equation["period_of_week"])

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from mmm_pipeline.model.equation import Equation, Inputs, positive, scalars
+from mmm_pipeline.model.equation import Equation, Inputs, scalars
 from mmm_pipeline.model.priors import Pair, Priors
 from mmm_pipeline.spec.model import Response
 
@@ -65,14 +65,14 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
+    pmd, math = equation.libraries
     form = {name: math.eq(equation["adstock_form"], code) for code, name in enumerate(FORMS)}
     # Channels share a factor on delay, so that each learns from the others.
-    shared = pmd.LogNormal("shared_delay", 0.0, equation["shared_delay_sd"], **positive(4.0))
+    shared = pmd.LogNormal(
+        "shared_delay", 0.0, equation["shared_delay_sd"], **equation.positive(4.0)
+    )
     rate = equation["delay_rate"] / math.where(form["flexible"], shared, 1.0)
-    delay = pmd.Gamma("adstock_delay", equation["delay_shape"], rate, **positive(3.0))
+    delay = pmd.Gamma("adstock_delay", equation["delay_shape"], rate, **equation.positive(3.0))
     log_decay = math.log(pmd.Beta("adstock_decay", equation["decay_a"], equation["decay_b"]))
 
     lag, log_week = equation["lag_weeks"], equation["log_week"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.model.data import Timeline
-from mmm_pipeline.model.equation import Equation, Feature, Inputs, positive, scalars, scatter, slots
+from mmm_pipeline.model.equation import Equation, Feature, Inputs, scalars, slots
 from mmm_pipeline.model.problem import Problem
 from mmm_pipeline.timeseries.kernels import demand_kernels, harmonics
 
@@ -54,19 +54,18 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-
+    pmd, _ = equation.libraries
     kpi_sd, mu, sd = equation["kpi_sd"], equation["noise_mu"], equation["noise_sd"]
-    noise = pmd.LogNormal("relative_noise", mu, sd, dims="series", **positive(1.0))
+    noise = pmd.LogNormal("relative_noise", mu, sd, dims="series", **equation.positive(1.0))
     wander = pmd.Exponential(
-        "relative_wander", scale=equation["mean_wander"], dims="kernel", **positive(0.1)
+        "relative_wander", scale=equation["mean_wander"], dims="kernel", **equation.positive(0.1)
     )
     shared = kpi_sd * pmd.Exponential(
-        "relative_shared", scale=equation["mean_shared"], **positive(0.1)
+        "relative_shared", scale=equation["mean_shared"], **equation.positive(0.1)
     )
     pmd.Deterministic("noise", kpi_sd * noise)
     pmd.Deterministic("wander", kpi_sd * wander)
-    pmd.Deterministic("shared_noise", scatter(shared, equation["shock_slot"]))
-    pmd.Deterministic("shared_wander", scatter(shared, equation["shared_slot"]))
+    pmd.Deterministic("shared_noise", equation.scatter(shared, equation["shock_slot"]))
+    pmd.Deterministic("shared_wander", equation.scatter(shared, equation["shared_slot"]))
     loading = pmd.Normal("free_loading", 0.0, equation["loading_sd"])
-    pmd.Deterministic("loading", scatter(loading, equation["loading_slot"], otherwise=1.0))
+    pmd.Deterministic("loading", equation.scatter(loading, equation["loading_slot"], otherwise=1.0))

@@ -25,8 +25,7 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-
+    pmd, _ = equation.libraries
     for name, least in LEAST.items():
         shapes = (equation[f"{name}_prior"].isel(beta_shape=n) for n in range(2))
         pmd.Deterministic(name, least + (1 - least) * pmd.Beta(f"{name}_fraction", *shapes))

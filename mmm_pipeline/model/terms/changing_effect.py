@@ -62,9 +62,6 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-
-    from mmm_pipeline.inference.ops import project
-
+    pmd, _ = equation.libraries
     sizes = equation["change_applies"] * pmd.Normal("effect_change", dims="change")
-    pmd.Deterministic("log_gain", project(sizes, equation["change_shape"]))
+    pmd.Deterministic("log_gain", equation.project(sizes, equation["change_shape"]))

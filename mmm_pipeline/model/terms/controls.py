@@ -50,8 +50,7 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-
+    pmd, _ = equation.libraries
     # In standard deviations of the KPI.
     effect = pmd.Normal("local_effect", 0.0, equation["local_sd"], dims=("series", "local_feature"))
     equation["explained"] = (effect * equation["local_values"]).sum("local_feature")

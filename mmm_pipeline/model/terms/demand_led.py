@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.model.data import Timeline
-from mmm_pipeline.model.equation import Equation, Inputs, positive, scalars, scatter, slots
+from mmm_pipeline.model.equation import Equation, Inputs, scalars, slots
 from mmm_pipeline.model.problem import Problem
 
 if TYPE_CHECKING:
@@ -83,14 +83,14 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
-    shared = pmd.Exponential("shared_inflation", scale=equation["mean_inflation"], **positive(0.3))
+    pmd, math = equation.libraries
+    shared = pmd.Exponential(
+        "shared_inflation", scale=equation["mean_inflation"], **equation.positive(0.3)
+    )
     own = math.exp(
         OWN_INFLATION_SD * (pmd.Normal("own_inflation", dims="suspect") - OWN_INFLATION_SD / 2)
     )
     pmd.Deterministic(
         "log_demand_inflation",
-        scatter(equation["suspicion"] * shared * own, equation["suspect_slot"]),
+        equation.scatter(equation["suspicion"] * shared * own, equation["suspect_slot"]),
     )

@@ -71,13 +71,10 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
+    pmd, math = equation.libraries
     log_half = pmd.Normal("log_frequency_half", 0.0, equation["frequency_half_sd"])
     mu, sd = equation["frequency_slope_mu"], equation["frequency_slope_sd"]
     slope = math.exp(pmd.Normal("log_frequency_slope", mu, sd, dims="reach_channel"))
-    own = (x.isel(reach_channel=equation["reach_row_channel"]) for x in (log_half, slope))
-    equation["log_quality"] = log_quality(equation["log_frequency"], *own, math).transpose(
-        "reach_row", "week"
-    )
+    row = {"reach_channel": equation["reach_row_channel"]}
+    logs = log_quality(equation["log_frequency"], log_half.isel(**row), slope.isel(**row), math)
+    equation["log_quality"] = logs.transpose(..., "reach_row", "week")

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.model.data import MixData
-from mmm_pipeline.model.equation import Equation, Inputs, positive, scatter, slots
+from mmm_pipeline.model.equation import Equation, Inputs, slots
 
 if TYPE_CHECKING:
     from mmm_pipeline.model.setup import Setup
@@ -42,16 +42,14 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
+    pmd, math = equation.libraries
     mu, sd = equation["geo_spread_mu"], equation["geo_spread_sd"]
-    spread = pmd.LogNormal("geo_spread", mu, sd, **positive(1.0))
+    spread = pmd.LogNormal("geo_spread", mu, sd, **equation.positive(1.0))
     sampled_sd = math.exp(
         equation["centring"] * math.log(spread).isel(spread=equation["spread_of"])
     )
     deviation = pmd.Normal("geo_deviation", 0.0, sampled_sd) / sampled_sd
     deviation *= spread.isel(spread=equation["spread_of"])
-    equation["relative_effect"] = math.exp(scatter(deviation, equation["effect_slot"]))
-    log_half = equation["typical_log_half"] + scatter(deviation, equation["half_slot"])
+    equation["relative_effect"] = math.exp(equation.scatter(deviation, equation["effect_slot"]))
+    log_half = equation["typical_log_half"] + equation.scatter(deviation, equation["half_slot"])
     pmd.Deterministic("log_half_saturation", log_half, dims=("series", "channel"))

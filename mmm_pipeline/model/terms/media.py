@@ -54,9 +54,9 @@ def curves(equation: Equation, exposure: Any, series: Any, channel: Any) -> Any:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import as_xtensor, math
+    from pytensor.xtensor import as_xtensor
 
+    pmd, math = equation.libraries
     rows = curves(equation, equation["exposure"], equation["row_series"], equation["row_channel"])
     dims = "series", "channel", "week"
     curve = as_xtensor(

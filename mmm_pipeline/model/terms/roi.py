@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mmm_pipeline.arrays import Floats
 from mmm_pipeline.model.beliefs import Stated
-from mmm_pipeline.model.equation import Equation, Inputs, positive, scalars, scatter
+from mmm_pipeline.model.equation import Equation, Inputs, scalars
 from mmm_pipeline.model.problem import Problem
 
 if TYPE_CHECKING:
@@ -80,24 +81,23 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
+    pmd, math = equation.libraries
     typical = pmd.StudentT(
         "log_typical_share", equation["typical_nu"], equation["typical_mu"], equation["typical_sd"]
     )
     spread = pmd.LogNormal(
-        "roi_spread", equation["spread_mu"], equation["spread_sd"], **positive(2.0)
+        "roi_spread", equation["spread_mu"], equation["spread_sd"], **equation.positive(2.0)
     )
     pooled, parent_sd = equation["is_pooled"], equation["parent_sd"]
     parent = pmd.Normal("parent_effect", 0.0, math.where(parent_sd > 0, parent_sd, spread))
     # The data fixes the share that the KPI shows, demand's part included, so that is what is sampled.
     centre = equation["share_centre"] + pooled * typical + equation["log_inflation"]
-    centre += scatter(parent, equation["parent_slot"])
+    centre += equation.scatter(parent, equation["parent_slot"])
     sd = math.where(equation["own_share_sd"] > 0, equation["own_share_sd"], spread)
     count = equation["channel_count"]
     share = (
-        pmd.LogNormal("share_times_count", centre + math.log(count), sd, **positive(0.08)) / count
+        pmd.LogNormal("share_times_count", centre + math.log(count), sd, **equation.positive(0.08))
+        / count
     )
     pmd.Deterministic("apparent_share", share)
 
@@ -106,3 +106,9 @@ def add(equation: Equation) -> None:
     log_odds = np.log(IDLE_CHANCE / (1 - IDLE_CHANCE)) + math.log(sd / wide)
     log_odds += 0.5 * ((gap / sd) ** 2 - ((gap + IDLE_DROP) / wide) ** 2)
     pmd.Potential("may_be_idle", pooled * math.softplus(log_odds))
+
+
+def idle_factors(is_pooled: Floats, draws: int, rng: np.random.Generator) -> Floats:
+    """Draws × channels: what turns draws of the log-normal into draws of the mixture."""
+    idle = is_pooled * (rng.random((draws, len(is_pooled))) < IDLE_CHANCE)
+    return np.exp(idle * rng.normal(-IDLE_DROP, IDLE_SPREAD, idle.shape))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmm_pipeline.model.equation import Equation, Inputs, positive, scalars
+from mmm_pipeline.model.equation import Equation, Inputs, scalars
 
 if TYPE_CHECKING:
     from mmm_pipeline.model.setup import Setup
@@ -32,9 +32,7 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-    from pytensor.xtensor import math
-
+    pmd, math = equation.libraries
     # Channels share a factor on slope. It rises more easily than it falls (its 90% range is 0.83 to
     # 2.2), because a flat curve claims a large effect from spend levels that the data rarely shows.
     shared = math.exp(
@@ -42,7 +40,9 @@ def add(equation: Equation) -> None:
         - 0.75
     )
     shape, rate = equation["steepness_shape"], equation["steepness_rate"] / shared
-    steepness = pmd.Gamma("saturation_steepness", shape, rate, dims="shape", **positive(1.5))
+    steepness = pmd.Gamma(
+        "saturation_steepness", shape, rate, dims="shape", **equation.positive(1.5)
+    )
     slope = MIN_SLOPE + MAX_STEEPNESS * math.tanh(steepness / MAX_STEEPNESS)
     of_channel = {"shape": equation["shape_of_channel"]}
     pmd.Deterministic(
@@ -51,7 +51,7 @@ def add(equation: Equation) -> None:
 
     mu = equation["half_mu"] + equation["shared_half_sd"] * pmd.Normal("shared_half")
     sd = equation["half_sd"]
-    half = pmd.LogNormal("saturation_half", mu, sd, dims="shape", **positive(2.0))
+    half = pmd.LogNormal("saturation_half", mu, sd, dims="shape", **equation.positive(2.0))
     # Half-saturation is relative to a busy week, however large the business was then.
     busy = equation["size_power"] * equation["log_size_when_busy"]
     equation["typical_log_half"] = math.log(half).isel(**of_channel) - busy

@@ -10,29 +10,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmm_pipeline.model.equation import Equation, Inputs
+from mmm_pipeline.model.equation import Equation, Inputs, scalars
 
 if TYPE_CHECKING:
     from mmm_pipeline.model.setup import Setup
 
 SHARED = 0.3
 """The share of its variance that is common to all channels."""
+FREEDOM = 4.0
+"""A channel's own part is Student's t, so that a test which contradicts the KPI overrules it."""
 
 
 def inputs(setup: "Setup") -> Inputs:
     data, priors = setup.problem.data, setup.problem.priors
-    untimed = np.isin(data.channels, data.coarse_channels)
+    untimed = np.isin(data.channels, data.coarse_channels) * priors.untimed_error
+    own_sd = np.hypot(np.sqrt(1 - SHARED) * priors.structural_error, untimed)
     return {
-        "structural_sd": (
-            ("channel",),
-            np.hypot(priors.structural_error, untimed * priors.untimed_error),
-        )
+        "own_error_scale": (("channel",), own_sd),
+        **scalars(shared_error_sd=np.sqrt(SHARED) * priors.structural_error),
     }
 
 
 def add(equation: Equation) -> None:
-    import pymc.dims as pmd
-
-    shared, own = pmd.Normal("shared_error"), pmd.Normal("own_error", dims="channel")
-    error = equation["structural_sd"] * (np.sqrt(SHARED) * shared + np.sqrt(1 - SHARED) * own)
-    pmd.Deterministic("log_inflation", equation["log_demand_inflation"] + error)
+    pmd, _ = equation.libraries
+    shared = equation["shared_error_sd"] * pmd.Normal("shared_error")
+    own = equation["own_error_scale"] * pmd.StudentT("own_error", FREEDOM, 0.0, 1.0, dims="channel")
+    pmd.Deterministic("log_inflation", equation["log_demand_inflation"] + shared + own)
