@@ -65,6 +65,9 @@ class _Progress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if hasattr(record, "done"):
             click.echo(record.getMessage(), err=True)
+        elif not hasattr(record, "asset"):  # A stage says why it will take a while.
+            click.echo(f"({record.getMessage()}) ", nl=False, err=True)
+            return
         else:
             self.finish()
             click.echo(f"  {vars(record)['asset']:<15}", nl=False, err=True)

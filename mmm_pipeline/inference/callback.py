@@ -8,7 +8,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from nutpie.compile_pymc import address_as_void_pointer
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from mmm_pipeline.arrays import Floats
 
@@ -20,6 +21,16 @@ ORIGIN, STARTS, COLUMNS, ENTRIES, KEPT, FIRST_INPUT = range(6)
 """The first rows: the change of coordinates as a sparse matrix, and room for the named values."""
 NOT_FINITE = 3
 """nutpie counts a positive code as a divergence, and carries on."""
+
+
+def _as_pointer(_typing: Any, address: Any) -> Any:
+    def convert(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], cgutils.voidptr_t)
+
+    return numba.types.voidptr(address), convert
+
+
+address_as_void_pointer: Any = intrinsic(_as_pointer)
 
 
 @inner

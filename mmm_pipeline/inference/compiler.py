@@ -28,7 +28,7 @@ def compile_model(build: Callable[[], pm.Model], machine: str, pointer: Path) ->
     """Write the machine code beside `pointer`, and its name into it. The same graph reuses it."""
     model = build()
     layout, inputs, outputs = _graph(model)
-    described = [machine, repr(layout), pytensor.dprint(outputs, file="str")]
+    described = [machine, repr(layout), str(pytensor.dprint(outputs, file="str"))]
     parts = [
         *map(str.encode, described),
         *loop_sources(callback.place),
@@ -56,14 +56,15 @@ def compile_model(build: Callable[[], pm.Model], machine: str, pointer: Path) ->
 def _graph(model: pm.Model) -> tuple[Layout, list[Any], list[Any]]:
     """The log density, its gradients and the kept values, as functions of plain tensors."""
     named = [*model.free_RVs, *model.deterministics]
-    outputs = [model.logp(), *(x.values for x in model.replace_rvs_by_values(named))]
+    outputs: Any = [model.logp(), *(x.values for x in model.replace_rvs_by_values(named))]
     lengths = list(model.dim_lengths.values())
     labelled = [*model.value_vars, *model.data_vars]
     plain = {x: pt.tensor(x.name, dtype=x.dtype, shape=(None,) * x.ndim) for x in labelled}
     sizes = {length: length.type(name) for name, length in model.dim_lengths.items()}
     replaced = {x: as_xtensor(tensor, dims=x.dims) for x, tensor in plain.items()} | sizes
     outputs = graph_replace(outputs, replaced, strict=False)
-    density, *kept = rewrite_graph(outputs, include=("lower_xtensor", "canonicalize", "stabilize"))
+    outputs = rewrite_graph(outputs, include=("lower_xtensor", "canonicalize", "stabilize"))
+    density, *kept = outputs
     parameters, data = ([plain[x] for x in part] for part in (model.value_vars, model.data_vars))
     layout = Layout(
         parameters={rv.name: rv.dims for rv in model.free_RVs},
@@ -72,7 +73,8 @@ def _graph(model: pm.Model) -> tuple[Layout, list[Any], list[Any]]:
         kept={x.name: x.dims for x in named},
     )
     inputs = [*parameters, *(sizes[length] for length in lengths), *data]
-    return layout, inputs, [density, *pt.grad(density, parameters), *kept]
+    gradients: Any = pt.grad(density, parameters)
+    return layout, inputs, [density, *gradients, *kept]
 
 
 def _write(file: Path, content: bytes) -> None:

@@ -57,7 +57,10 @@ class Density:
         return np.array([self.with_gradient(point)[0] for point in points])
 
     def values(self, points: Floats, names: Collection[str] | None = None) -> xr.Dataset:
-        """The parameters and deterministics at each row of `points`, along the dimension `draw`."""
+        """The parameters and deterministics at each row of `points`, along the dimension `draw`.
+
+        `log_density` is among them if `names` asks for it.
+        """
         kept = self.model.layout.kept
         positions = self._positions(kept)
         wanted = {name: at for name, at in positions.items() if names is None or name in names}
@@ -65,15 +68,17 @@ class Density:
         room, rows = np.empty(sum(at.size for at in positions.values())), self._plain.rows.copy()
         rows[callback.KEPT, :2] = room.ctypes.data, room.size
         values = np.empty((len(points), len(columns)))
-        for point, row in zip(points, values, strict=True):
-            self._evaluate(point, rows)
-            room.take(columns, out=row)
+        heights = np.empty(len(points))
+        for at, point in enumerate(points):
+            heights[at] = self._evaluate(point, rows)[0]
+            room.take(columns, out=values[at])
         parts = np.split(values, np.cumsum([at.size for at in wanted.values()])[:-1], axis=1)
         return xr.Dataset(
             {
                 name: (("draw", *kept[name]), part.reshape(len(points), *at.shape))
                 for (name, at), part in zip(wanted.items(), parts, strict=True)
             }
+            | ({"log_density": ("draw", heights)} if names and "log_density" in names else {})
         )
 
     def point(self, coordinates: dict[str, Floats | float]) -> Floats:

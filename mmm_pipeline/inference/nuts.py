@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-import nutpie
-from nutpie.compile_pymc import CompiledPyMCModel
 from scipy import sparse
 
 from mmm_pipeline.arrays import Floats
@@ -44,6 +42,10 @@ def run_chains(
     density: Density, origin: Floats, matrix: sparse.csr_array, **settings: Any
 ) -> Chains:
     """NUTS in coordinates where a point is `origin + matrix @ position`, from scattered starts."""
+    # Importing it takes a second, which a program that only reads draws is spared.
+    import nutpie
+    from nutpie.compile_pymc import CompiledPyMCModel
+
     size, table = density.size, density.table(origin, matrix)
     # The class that nutpie runs C callbacks through; its Python callbacks would share one core.
     compiled = CompiledPyMCModel(
