@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from mmm_pipeline.timeseries.outliers import outlying_weeks
+
 from .findings import Finding
 from .roles import NATIONAL
 from .spikes import spend_spikes
@@ -13,7 +15,6 @@ SMALLEST_SHARE = 0.0005
 SMALLEST_SPIKE = 0.01
 FLAT_CV = 0.1
 COLLINEAR = 0.9
-OUTLIER_SDS = 6
 
 
 def national(panel: pd.DataFrame, role: str) -> pd.DataFrame:
@@ -41,17 +42,12 @@ def data_checks(
     return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
 
 
-def kpi_outliers(series: pd.Series) -> pd.Series:
-    """The weeks of a KPI that are far from those around them, and by how much."""
-    gap = series - series.rolling(9, center=True, min_periods=1).median()
-    scale = 1.4826 * series.diff().abs().median()
-    return gap[(gap.abs() > OUTLIER_SDS * scale) & (scale > 0)]
-
-
 def _kpi_outliers(kpi: pd.DataFrame) -> Iterator[Finding]:
     for name, series in kpi.items():
-        for week, gap in kpi_outliers(series).items():
-            text = f"The KPI in the week of {week:%Y-%m-%d} is far from the weeks around it."
+        for week, gap in outlying_weeks(series).items():
+            text = (
+                f"The KPI in the week of {week:%Y-%m-%d} is far from what the other weeks predict."
+            )
             yield Finding("outlier", text, abs(gap) / series.abs().sum(), name, series[week])
 
 

@@ -39,8 +39,8 @@ def _calendar(code: str, years: range) -> holidays.HolidayBase:
     whole = holidays.country_holidays(country)
     parts = {name.casefold(): name for name in (*known[country], *whole.subdivisions_aliases)}
     if part and part.casefold() not in parts:
-        choices = [f"{country}-{name}" for name in known[country]]
-        raise InputError(f'model.holidays: no calendar "{code}". {suggest(code, choices)}')
+        codes = [f"{country}-{name}" for name in known[country]]
+        raise InputError(f'model.holidays: no calendar "{code}". {suggest(code, codes)}')
     subdivision = parts[part.casefold()] if part else MOST_PEOPLE.get(whole.country)
     return holidays.country_holidays(
         country, subdiv=subdivision, years=years, observed=False, language="en_US"

@@ -18,7 +18,8 @@ YEAR_TO_YEAR = 0.9
 """The correlation of a recurring week with the same week a year later."""
 PEAK_NOISE = 0.15
 """The share of a retail peak's variance that does not recur."""
-SEASONAL = ("fine season", "recurring weeks", "retail peaks")
+PEAKS = ("recurring weeks", "retail peaks")
+SEASONAL = ("fine season", *PEAKS)
 """The kernels that repeat each year. The others are drift."""
 
 

@@ -3,12 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import linalg
 
 from mmm_pipeline.arrays import Floats
 
+from .kernels import demand_kernels, harmonics, standardised
+
 OUTLIER_SDS = 3.5
 ROUNDS, UPDATES = 4, 12
+FEWEST_WEEKS = 13
 LEAST_VARIANCE = 1e-3
 """Relative to the noise's. A kernel that reached zero could never come back."""
 
@@ -53,6 +57,20 @@ def screen(
             break
         outlier = found
     return Screening(outlier, _imputed(values, outlier, precision), variances[1:])
+
+
+def outlying_weeks(kpi: pd.Series) -> pd.Series:
+    """The weeks of a KPI that `screen` finds from the KPI alone, and how far each is from its prediction."""
+    known, weeks = kpi.notna().to_numpy(), pd.DatetimeIndex(kpi.index)
+    if known.sum() < FEWEST_WEEKS or not kpi.max() > kpi.min() >= 0:
+        return kpi.iloc[:0]
+    # The offset lets a week of zero have a logarithm.
+    offset = 0.1 * kpi.rolling(13, center=True, min_periods=1).mean()[known] + 1e-3 * kpi.mean()
+    logs, seen = np.log(kpi[known] + offset).to_numpy(), np.eye(len(kpi))[known]
+    waves = harmonics(weeks, np.arange(1, 3))
+    kernels = [standardised(k, seen) for k in (*demand_kernels(weeks, 2).values(), waves.T @ waves)]
+    found = screen(logs[None], np.eye(len(logs)), np.array(kernels)[:, known][..., known])
+    return (kpi[known] + offset - np.exp(found.cleaned[0]))[found.outlier[0]]
 
 
 def _precision(parts: Floats, variances: Floats) -> Floats:
