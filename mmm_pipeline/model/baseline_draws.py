@@ -61,6 +61,15 @@ class BoxCox:
             "demand_power"
         )
 
+    def baseline_by_process(self, demand: Floats, log_size: Floats) -> Floats:
+        """The rise in `baseline` for a unit of the process."""
+        power = self._column("box_cox")
+        return (
+            self._column("typical_baseline")
+            / self._factor
+            * (demand * np.exp(log_size)) ** (1 - power)
+        )
+
     def slope(self, demand: Floats, log_size: Floats, relative_kpi: Floats) -> Floats:
         """The rise in the process for a unit of the KPI, in each series' unit."""
         eta, size = self._column("demand_power"), np.exp(log_size)
@@ -204,10 +213,27 @@ class BaselineDraws:
                 parts[kernel] = parts[kernel] + (loading * coordinates).mean(axis=0) @ gain
         return parts
 
+    def smooth(self) -> Floats:
+        """The process without its noise in the data's weeks: draws × series × weeks."""
+        split, design = self.split, self.setup.design
+        process = split.level + (split.coefficients.swapaxes(0, 1) @ design.centred).swapaxes(0, 1)
+        for name, coordinates, loading in self._wanders():
+            gains = self._kriging(design, name)[0]
+            process += loading * times(coordinates, np.sum(list(gains.values()), axis=0))
+        return process
+
+    def noise(self, weeks: int, rng: np.random.Generator) -> Floats:
+        """Fresh noise for the process, as draws × series × weeks."""
+        draws, series = self["noise"].shape
+        shock = self["shared_noise"][:, None, None] * rng.standard_normal((draws, 1, weeks))
+        own = self["noise"][..., None] * rng.standard_normal((draws, series, weeks))
+        # It was measured on periods, each of which may be the mean of several weeks.
+        weeks_per_period = 1 / (self.setup.problem.data.periods**2).sum(axis=1).mean()
+        return np.sqrt(weeks_per_period) * (own + self["loading"][..., None] * shock)
+
     def ahead(self, design: Design, rng: np.random.Generator) -> Floats:
         """The process with its noise in the design's weeks after the data: draws × series × weeks."""
         split, fitted = self.split, len(self.setup.problem.data.weeks)
-        draws, series, _ = split.level.shape
         horizon, seen = (
             len(design.timeline.weeks) - fitted,
             self.setup.basis.rotation @ design.periods,
@@ -225,11 +251,7 @@ class BaselineDraws:
             size = np.sqrt(reach / reach.mean())[:, None, None]
             fresh = times(rng.standard_normal((*coordinates.shape[:2], horizon)), left)
             process += loading * (times(coordinates, gain) + size * fresh)
-        shock = self["shared_noise"][:, None, None] * rng.standard_normal((draws, 1, horizon))
-        noise = self["noise"][..., None] * rng.standard_normal((draws, series, horizon))
-        # The noise was measured on periods, each of which may be the mean of several weeks.
-        weeks_per_period = 1 / (design.periods**2).sum(axis=1).mean()
-        return process + np.sqrt(weeks_per_period) * (noise + self["loading"][..., None] * shock)
+        return process + self.noise(horizon, rng)
 
 
 def _reach(kernel: Floats, fitted: int) -> float:

@@ -144,7 +144,7 @@ def response_op(*arguments: Any) -> Any:
     def derivative(inputs: Any, outputs: Any, by_curve: Any) -> Any:
         return Loop(respond_gradient, (2, 2, 1, 2, 2, 2))(by_curve, *outputs, *inputs)
 
-    return Loop(respond, (2, 3), 6, derivative)(*arguments)[0]
+    return Loop(respond, (2, 3), 6, derivative).make_node(*arguments).outputs[0]
 
 
 @jit

@@ -40,7 +40,7 @@ def fit(problem: Problem, effort: Effort = FULL) -> Posterior:
 
 def sample_from(setup: Setup, density: Density, start: Floats, effort: Effort) -> Posterior:
     """The posterior of a setup that is tuned already, from a point near its mode."""
-    data, latest = setup.problem.data, []
+    data, latest = setup.problem.data, list[Posterior]()
     if data.kpi.size > LARGE:
         effort = replace(
             effort, draws=effort.draws * 6 // 10, rounds=min(effort.rounds, 3), depth=7

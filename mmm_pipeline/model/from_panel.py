@@ -109,6 +109,13 @@ def mediators(panel: pd.DataFrame, weeks: pd.DatetimeIndex) -> pd.DataFrame:
     return rows.pivot(index="week", columns="variable", values="value").reindex(weeks)
 
 
+def reported_kpi(panel: pd.DataFrame, data: MixData) -> Floats:
+    """Series × weeks as the files have it, even in weeks that are left out, where it may be NaN."""
+    rows = panel[panel["role"] == "kpi"]
+    rows = rows if list(data.geos) == sorted(rows["geo"].unique()) else _nationwide(rows)
+    return _cube(rows, list(data.geos), list(data.outcomes), data.weeks).reshape(data.kpi.shape)
+
+
 def _is_geo_model(panel: pd.DataFrame, spec: MixSpec) -> bool:
     flows = panel[panel["role"].isin(FLOWS)]
     national = flows.loc[flows["geo"] == NATIONAL, "variable"].unique()

@@ -43,8 +43,10 @@ class Contrast(NamedTuple):
 
     def head(self, weeks: int) -> "Contrast":
         """On the first weeks alone."""
-        plans = (plan.during(slice(weeks)) for plan in (self.changed, self.unchanged))
-        return Contrast(*plans, self.read[:, :weeks])  # type: ignore[call-arg]
+        first = slice(weeks)
+        return Contrast(
+            self.changed.during(first), self.unchanged.during(first), self.read[:, first]
+        )
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,8 @@ class MediaPlan:
         )
 
     def during(self, weeks: slice) -> Self:
-        cut = {"spend": self.spend[..., weeks], "exposure": self.exposure[..., weeks]}
-        return replace(self, weeks=self.weeks[weeks], **cut)
+        spend, exposure = self.spend[..., weeks], self.exposure[..., weeks]
+        return replace(self, weeks=self.weeks[weeks], spend=spend, exposure=exposure)
 
     def scaled(self, factor: Any) -> Self:
         """With spend and exposure multiplied by a number, or by an array that broadcasts to them."""
@@ -75,7 +75,7 @@ class MediaPlan:
 
         `prices` are relative to recent ones, and broadcast against `amounts`.
         """
-        paid = self.spend.any(axis=(0, 2))[:, None]
+        paid = self._is_paid
         exposure = np.where(paid, amounts * self.recent_exposure_per_spend / prices, amounts)
         return replace(
             self,
@@ -89,4 +89,8 @@ class MediaPlan:
     @property
     def amounts(self) -> Floats:
         """What `followed_by` takes: spend for a paid channel, and exposure for an organic one."""
-        return np.where(self.spend.any(axis=(0, 2))[:, None], self.spend, self.exposure)
+        return np.where(self._is_paid, self.spend, self.exposure)
+
+    @property
+    def _is_paid(self) -> Floats:
+        return self.spend.sum(axis=(0, 2), keepdims=True) > 0

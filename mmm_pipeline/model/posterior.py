@@ -57,6 +57,11 @@ class Posterior:
     def select(self, draws: Any) -> Self:
         return replace(self, draws=self.draws.isel(draw=draws), chains=None)
 
+    @property
+    def enough(self) -> int:
+        """How many draws a range needs, or can afford in a large model."""
+        return int(np.clip(2e7 / self.data.kpi.size / len(self.data.channels), 300, 1_000))
+
     def thinned(self, most: int) -> Self:
         return self if len(self) <= most else self.select(evenly(len(self), most))
 

@@ -43,12 +43,16 @@ class Problem:
     @functools.cached_property
     def shapes(self) -> tuple[list[Response], Floats]:
         """The settings of each distinct curve, and each channel's curve: campaigns share their channel's."""
-        parents = (self.model.channel(name).part_of or name for name in self.data.channels)
+        parents = (self.parent_of(name) or name for name in self.data.channels)
         keys = list(zip(parents, self.responses, strict=True))
         distinct = list(dict.fromkeys(keys))
         return [response for _, response in distinct], np.array(
             [distinct.index(key) for key in keys]
         )
+
+    def parent_of(self, name: str) -> str | None:
+        """The channel that this one is a campaign of."""
+        return next((parent for parent, parts in self.campaigns.items() if name in parts), None)
 
     @property
     def used_tests(self) -> list[Measured]:

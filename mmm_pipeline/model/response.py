@@ -77,4 +77,4 @@ class ChannelResponse:
 
 def _plain(values: Floats, dtype: type = float) -> Floats:
     """The one kind of array that the compiled loop is built for."""
-    return np.require(values, dtype, "CW")
+    return np.require(values, dtype, ["C", "W"])

@@ -1,34 +1,19 @@
-"""Finding a version whose fit would be the same as another's."""
+"""Telling when two problems would be fitted by the same computation."""
 
 import hashlib
-from dataclasses import replace
 
 import numpy as np
 
-from mmm_pipeline.store import Project, Version, code_hash
-
+from .build import model_inputs
 from .problem import Problem
+from .setup import Setup
 
 
-def fingerprint(problem: Problem) -> str:
-    """The same for two problems if, and only if, fitting them is the same computation."""
-    data = problem.data
-    forms = [problem.model.response(name) for name in data.channels]
-    used = [measured for measured in problem.tests if measured.contrast]
-    settings = forms, problem.model.seasonality, replace(problem.beliefs, issues=()), problem.seed
-    names = data.geos, data.channels, data.control_names, data.by_outcome, str(data.weeks[0])
-    results = [(m.test.kpi_delta, m.test.standard_error) for m in used]
-    digest = hashlib.sha256(repr((code_hash(), settings, names, results)).encode())
-    arrays = [data.kpi, data.spend, data.exposure, data.controls, data.size]
-    for array in [*arrays, *(part for m in used for part in vars(m.contrast).values())]:
+def fingerprint(problem: Problem, code: str) -> str:
+    """The same for two problems if, and only if, this `code` would give them the same draws."""
+    setup, data = Setup.untuned(problem), problem.data
+    digest = hashlib.sha256(repr((code, problem.seed, data.series, data.channels)).encode())
+    inputs = (array.values for array in model_inputs(setup).values())
+    for array in (data.kpi, setup.design.values, setup.design.feature_sd, *inputs):
         digest.update(np.ascontiguousarray(array).tobytes())
     return digest.hexdigest()[:16]
-
-
-def twin_of(version: Version, key: str) -> Version | None:
-    """Another version of the model whose posterior has this fingerprint."""
-    for other in Project.of(version).versions(version.model):
-        stage = other.manifest.stages.get("posterior")
-        if stage and stage.facts.get("fingerprint") == key:
-            return other
-    return None

@@ -10,26 +10,25 @@ from scipy import linalg, special
 
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import InputError
-
-from .baseline import Baseline
-from .posterior import Fit
-from .problem import Problem
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.model.setup import Setup
 
 WANDER_RATIOS = np.r_[0, np.geomspace(0.01, 100, 9)]
 SPARE_WEEKS = 8
 
 
 def regress(
-    target: Floats, terms: Floats, baseline: Baseline, seen: Floats, rng: np.random.Generator
+    target: Floats, terms: Floats, setup: Setup, seen: Floats, rng: np.random.Generator
 ) -> Floats:
-    """A draw of the coefficients of draws × terms × weeks, for each draw's target.
+    """A draw of the coefficients of draws × terms × periods, for each draw's target.
 
-    Only the `seen` weeks count. The wander's size is averaged over by restricted likelihood.
+    Only the `seen` periods count. The wander's size is averaged over by restricted likelihood.
     """
-    centred = linalg.helmert(seen.sum())
+    centred, design, variances = linalg.helmert(seen.sum()), setup.design, setup.tuning.variances
+    kernel = np.tensordot(variances / variances.sum(), design.observed_kernels, 1)
     wander, noise = (
         centred @ matrix[np.ix_(seen, seen)] @ centred.T
-        for matrix in (baseline.wander_covariance, baseline.noise_covariance)
+        for matrix in (kernel, design.noise_covariance(setup.tuning.noise))
     )
     spectrum, vectors = linalg.eigh(wander, noise)
     rotated = np.concatenate([terms, target[:, None]], axis=1)[..., seen] @ (centred.T @ vectors)
@@ -49,19 +48,32 @@ def regress(
     return np.linalg.solve(root[:, :-1, :-1].swapaxes(1, 2), shifted[..., None])[..., 0]
 
 
-def mediation(problem: Problem, fit: Fit, measures: pd.DataFrame) -> pd.DataFrame:
+def _media(sample: Posterior) -> Floats:
+    """Draws × series × channels × periods of media's effect, were each week's demand its usual.
+
+    With the week's own demand it would carry the KPI's noise, which the regressions must not see.
+    """
+    data = sample.data
+    scale = sample.baseline.box_cox.media_scale(np.ones(1), sample.problem.scales.log_size)
+    return (
+        np.stack([sample.weekly(data.media, name, scale) for name in data.channels], 2)
+        @ data.periods.T
+    )
+
+
+def mediation(posterior: Posterior, measures: pd.DataFrame) -> pd.DataFrame:
     """Each paid channel's total effect, split into the direct one and one through each measure.
 
     A measure's own ups and downs, apart from media, show how much it moves the KPI. Times the
     channel's effect on the measure, that is the indirect effect.
     """
-    fit, rng, data = fit.thinned(1_000), np.random.default_rng(problem.seed), fit.data
-    baseline = problem.baseline(fit.tuning)
-    media = np.concatenate(
-        [fit.response.weekly(c, x) for c, x in enumerate(data.exposure.swapaxes(0, 1))], 1
+    fit, data, setup = posterior.thinned(1_000), posterior.data, posterior.setup
+    media, rng = _media(fit)[:, 0], np.random.default_rng(posterior.problem.seed)
+    weekly, count = measures.to_numpy().T, len(data.channels)
+    values = np.where(
+        np.isnan(weekly) @ data.periods.T > 0, np.nan, np.nan_to_num(weekly) @ data.periods.T
     )
-    values, count = measures.to_numpy().T, len(data.channels)
-    seen = ~np.isnan(values).any(axis=0)
+    seen = np.isfinite(values.sum(axis=0))
     if (
         seen.sum() < (needed := count + len(values) + SPARE_WEEKS)
         or not np.ptp(values[:, seen], axis=1).all()
@@ -73,13 +85,13 @@ def mediation(problem: Problem, fit: Fit, measures: pd.DataFrame) -> pd.DataFram
     series = np.broadcast_to(np.nan_to_num(values), (len(fit), *values.shape))
     by_media = np.stack(
         [
-            regress(series[:, m], media, baseline, ~np.isnan(values[m]), rng)
+            regress(series[:, m], media, setup, ~np.isnan(values[m]), rng)
             for m in range(len(values))
         ],
         1,
     )
-    kpi = np.broadcast_to(data.kpi[0], (len(fit), len(data.weeks)))
-    by_measure = regress(kpi, np.concatenate([series, media], axis=1), baseline, seen, rng)[
+    kpi = np.broadcast_to(data.observed[0], (len(fit), len(data.periods)))
+    by_measure = regress(kpi, np.concatenate([series, media], axis=1), setup, seen, rng)[
         :, : len(values)
     ]
 
@@ -99,14 +111,18 @@ def mediation(problem: Problem, fit: Fit, measures: pd.DataFrame) -> pd.DataFram
     )
 
 
-def cross_effects(problem: Problem, fit: Fit) -> pd.DataFrame:
+def cross_effects(posterior: Posterior) -> pd.DataFrame:
     """How much one result rises when another is a unit above what media and baseline explain."""
-    fit, rng, data = fit.thinned(1_000), np.random.default_rng(problem.seed), fit.data
-    surprise, everywhere = data.kpi - fit.media(data.exposure), np.ones(len(data.weeks), bool)
-    baseline, rows = problem.baseline(fit.tuning), []
-    for pair in problem.model.cross_effects:
-        cause, other = (surprise[:, data.geos.index(name)] for name in (pair.cause, pair.to))
-        slope = regress(other, cause[:, None], baseline, everywhere, rng)[:, 0]
+    sample, data, rows = posterior.thinned(1_000), posterior.data, []
+    inflation = np.exp(sample["log_inflation"])[:, None, :, None]
+    surprise = data.observed - (inflation * _media(sample)).sum(axis=2)
+    everywhere, rng = (
+        np.ones(len(data.periods), bool),
+        np.random.default_rng(posterior.problem.seed),
+    )
+    for pair in posterior.problem.model.cross_effects:
+        cause, other = (surprise[:, data.outcomes.index(name)] for name in (pair.cause, pair.to))
+        slope = regress(other, cause[:, None], posterior.setup, everywhere, rng)[:, 0]
         names = {"from_outcome": pair.cause, "to_outcome": pair.to}
         rows.append(names | {"kind": "association", **summary("slope", slope)})
     return pd.DataFrame(rows)

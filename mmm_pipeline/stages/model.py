@@ -1,22 +1,24 @@
 """From beliefs to a fitted model and its ROI."""
 
-import shutil
+from dataclasses import replace
 
-from mmm_pipeline import model
-from mmm_pipeline.store import Version, replacing
+from mmm_pipeline import model, results
+from mmm_pipeline.store import Project, Version, code_hash
 
 from .declaration import MIX, Output, stage
 from .experiments import impact
 from .inputs import panel
+from .posteriors import store_posterior, stored_posterior
+from .problems import version_problem
 
 
 @stage("model", deps=[panel, impact], templates=MIX)
 def priors(version: Version) -> Output:
     """Business beliefs as priors, and what the priors say before any fitting."""
     try:
-        tables, record = model.preview(model.version_problem(version))
+        tables, record = results.preview(version_problem(version))
     except model.UnusableBeliefs as error:
-        version.write_json("priors", model.priors_record("error", error.problems))
+        version.write_json("priors", results.priors_record("error", error.problems))
         raise
     version.write_json("priors", record)
     issues = " ".join(issue["message"] for issue in record["issues"])
@@ -25,27 +27,47 @@ def priors(version: Version) -> Output:
 
 @stage("model", deps=[priors], templates=MIX)
 def posterior(version: Version) -> Output:
-    """The fitted pymc-marketing MMM, as NetCDF."""
-    problem = model.version_problem(version)
-    fingerprint = model.fingerprint(problem)
-    if twin := model.twin_of(version, fingerprint):
-        with replacing(version.posterior_file) as draft:
-            shutil.copyfile(twin.posterior_file, draft)
+    """The fitted model, as NetCDF."""
+    problem = version_problem(version)
+    fingerprint = model.fingerprint(problem, code_hash())
+    if twin := _twin(version, fingerprint):
+        fitted = stored_posterior(twin)
+        fitted = replace(fitted, setup=replace(fitted.setup, problem=problem))
     else:
-        model.save_fit(model.fit(problem), version.posterior_file)
-    found = model.load_fit(version.posterior_file).diagnostics
-    facts = {key: found[key] for key in ("r_hat", "ess", "divergence_rate", "rounds", "problem")}
+        fitted = model.fit(problem)
+    found = store_posterior(version, fitted).diagnostics
+    assert found
+    facts = {
+        "r_hat": found.worst("r_hat", "roi", "shape")[0],
+        "ess": found.worst("ess_bulk", "roi", "shape")[0],
+    }
     return Output(
-        facts=facts | {"fingerprint": fingerprint, "reused_from": twin.name if twin else None}
+        facts=facts
+        | {
+            "divergence_rate": found.divergence_rate,
+            "rounds": found.rounds,
+            "problem": found.problem,
+        }
+        | {"fingerprint": fingerprint, "reused_from": twin.name if twin else None}
     )
+
+
+def _twin(version: Version, fingerprint: str) -> Version | None:
+    """Another version of the model whose draws this one's would equal."""
+    for other in Project.of(version).versions(version.model):
+        done = other.manifest.stages.get("posterior")
+        if done and done.facts.get("fingerprint") == fingerprint and other != version:
+            return other
+    return None
 
 
 @stage("model", deps=[posterior], templates=MIX)
 def roi(version: Version) -> Output:
     """ROI, marginal ROI and cost per outcome, with weekly contributions that add up to the fit."""
-    fit, problem = model.load_fit(version.posterior_file), model.version_problem(version)
-    tables = model.result_tables(problem, fit, version.table("panel"), version.mix_spec)
+    fitted = stored_posterior(version)
+    tables = results.result_tables(fitted, version.table("panel"), version.mix_spec)
     extra = {"mediation": "mediation", "roi_by_outcome": "waterfall"}
     figures = ["roi", "fitted", "decomposition", *(extra[t] for t in tables if t in extra)]
-    by_channel = tables["roi"].set_index("channel")["roi_mean"]
-    return Output(tables, {f"roi: {name}": value for name, value in by_channel.items()}, figures)
+    by_channel = tables["roi"].set_index("channel")["roi_mean"].dropna()
+    facts = {f"roi: {name}": value for name, value in by_channel.items()}
+    return Output(tables, facts | {"grain": "week" if fitted.data.is_weekly else "month"}, figures)
