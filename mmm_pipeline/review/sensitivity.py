@@ -1,5 +1,6 @@
 """How far ROI depends on the priors."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -7,95 +8,89 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats, evenly
-from mmm_pipeline.model.compiled.density import log_densities
-from mmm_pipeline.model.compiled.distributions import NORMAL
-from mmm_pipeline.model.compiled.layout import Constants, positions
-from mmm_pipeline.model.fitting import LARGE, resample
-from mmm_pipeline.model.posterior import Fit
-from mmm_pipeline.model.prior_draws import PriorDraws
-from mmm_pipeline.model.problem import Problem
-from mmm_pipeline.reweighting import MAX_PARETO_K, effective_draws, smoothed_weights
+from mmm_pipeline.inference.density import Density
+from mmm_pipeline.inference.reweighting import MAX_PARETO_K, effective_draws, smoothed_weights
+from mmm_pipeline.model.build import density_of, model_inputs
+from mmm_pipeline.model.fitting import QUICK, sample_from
+from mmm_pipeline.model.observations import baseline_share
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.model.terms.business_size import LEAST
+from mmm_pipeline.runtime import one_thread
 
-MIN_EFFECTIVE_SHARE = 0.05
-FAMILIES = {
-    "carryover": "transformation",
-    "saturation": "transformation",
-    "effect_size": "effect_size",
-    "intercept": "baseline",
-    "noise": "noise",
-    "controls": "control",
-}
-IN_THE_BASELINE = ("intercept", "controls")
-# With the default, fourteen configurations.
-CONFIGURATIONS: dict[str, tuple[str, dict[str, Any]]] = {
-    "short_carryover": ("carryover", {"decay": (3, 7)}),
-    "long_carryover": ("carryover", {"decay": (5, 2)}),
-    "flat_carryover": ("carryover", {"decay": (1, 1)}),
-    "early_saturation": ("saturation", {"half": (0.33, 0.6)}),
-    "late_saturation": ("saturation", {"half": (0.75, 0.6)}),
-    "small_effects": ("effect_size", {"media_share": (0.1, 0.6)}),
-    "large_effects": ("effect_size", {"media_share": (0.5, 0.6)}),
-    "low_intercept": ("intercept", {"intercept": (0.5, 0.25)}),
-    "high_intercept": ("intercept", {"intercept": (0.9, 0.25)}),
-    "tight_noise": ("noise", {"noise": (0.15, 0.7)}),
-    "loose_noise": ("noise", {"noise": (0.6, 2.5)}),
-    "tight_controls": ("controls", {"control": 0.5}),
-    "loose_controls": ("controls", {"control": 2.0}),
-}
+from .alternative_priors import ALTERNATIVES
+
+MIN_EFFECTIVE_DRAWS = 40
 
 
-def sweep_priors(problem: Problem, posterior: Fit) -> pd.DataFrame:
+@one_thread()
+def sweep_priors(posterior: Posterior) -> pd.DataFrame:
     """ROI under each configuration: by reweighting the draws, or by a refit where that fails."""
-    data, tuning = problem.data, posterior.tuning
-    everything = posterior.chains.points.reshape(len(posterior), -1)
-    kept = evenly(len(posterior), 2_000 if data.kpi.size < LARGE else 600)
-    baseline = problem.baseline(tuning)
-    points, constants = everything[kept], problem.constants(tuning, baseline)
-    density, at = log_densities(points, constants), positions(constants).share[data.paid]
-    per_share = data.roi(constants.priors[positions(constants).share, 3])
+    assert posterior.chains
+    problem, data, kept = (
+        posterior.problem,
+        posterior.data,
+        evenly(len(posterior), min(posterior.enough, 800)),
+    )
+    points, roi = posterior.chains.flat[kept].astype(float), posterior.roi[kept]
+    setups = {
+        (name, parameter): posterior.setup.with_priors(replace(problem.priors, **changes))
+        for parameter, own in ALTERNATIVES.items()
+        if own.applies(problem)
+        for name, changes in own.changes.items()
+    }
+
+    def evaluated(density: Density) -> tuple[Floats, Floats]:
+        """The points' log density, and the shares of the KPI that they stand for under these priors."""
+        values = density.values(points, ["log_density", "apparent_share", "log_inflation"])
+        share = values["apparent_share"] * np.exp(-values["log_inflation"])
+        return values["log_density"].values, share.values[:, data.paid]
 
     def rows(
-        name: str, parameter: str | None, method: str, k: float, x: Floats, w: Any
+        name: str, parameter: str | None, method: str, k: Any, draws: Floats, weights: Any
     ) -> pd.DataFrame:
-        roi = np.logaddexp(0, x[:, at]) * per_share
-        mean = np.average(roi, axis=0, weights=w)
-        sd = np.sqrt(np.average((roi - mean) ** 2, axis=0, weights=w))
-        keys = {"configuration": name, "parameter": parameter, "method": method, "pareto_k": k}
+        mean = np.average(draws, axis=0, weights=weights)
+        sd = np.sqrt(np.average((draws - mean) ** 2, axis=0, weights=weights))
+        keys = {
+            "configuration": name,
+            "parameter": parameter,
+            "method": method,
+            "pareto_k": float(k),
+        }
         return pd.DataFrame(keys | {"channel": data.paid_names, "roi_mean": mean, "roi_sd": sd})
 
-    parts = [rows("default", None, "fitted", np.nan, points, None)]
-    for name, (parameter, change) in CONFIGURATIONS.items():
-        other = replace(problem, priors=replace(problem.priors, **change))
-        changed = other.constants(tuning, None if parameter in IN_THE_BASELINE else baseline)
-        moved = _same_values(points, constants, changed)
-        ratios = log_densities(moved, changed) - density
-        weights, k = smoothed_weights(ratios)
-        enough = effective_draws(weights) > MIN_EFFECTIVE_SHARE * len(weights)
-        if enough and (k < MAX_PARETO_K or np.ptp(ratios) < 1):
-            parts.append(rows(name, parameter, "reweighted", float(k), points, weights))
+    densities = [density_of(model_inputs(setup)) for setup in (posterior.setup, *setups.values())]
+    with ThreadPoolExecutor(2) as pool:
+        (height, share), *others = pool.map(evaluated, densities)
+    parts = [rows("default", None, "fitted", np.nan, roi, None)]
+    for (key, setup), density, (own_height, own_share) in zip(
+        setups.items(), densities[1:], others, strict=True
+    ):
+        weights, k = smoothed_weights(ratios := own_height - height)
+        if effective_draws(weights) > MIN_EFFECTIVE_DRAWS and (
+            k < MAX_PARETO_K or np.ptp(ratios) < 2
+        ):
+            parts.append(rows(*key, "reweighted", k, roi * own_share / share, weights))
         else:
-            refitted = resample(other, changed, weights @ moved)
-            parts.append(rows(name, parameter, "refitted", float(k), refitted, None))
+            parts.append(
+                rows(
+                    *key,
+                    "refitted",
+                    k,
+                    sample_from(setup, density, weights @ points, QUICK).roi,
+                    None,
+                )
+            )
     return pd.concat(parts, ignore_index=True)
 
 
-def _same_values(points: Floats, old: Constants, new: Constants) -> Floats:
-    """A normal parameter is sampled as a z-score, which moves when its prior does."""
-    moved, normal = points.copy(), old.priors[:, 0] == NORMAL
-    (mean, sd), (new_mean, new_sd) = (k.priors[normal, 1:3].T for k in (old, new))
-    moved[:, normal] = (mean + sd * points[:, normal] - new_mean) / new_sd
-    return moved
-
-
-def summarise(
-    runs: pd.DataFrame, problem: Problem, posterior: Fit, prior: PriorDraws
-) -> pd.DataFrame:
+def summarise(runs: pd.DataFrame, posterior: Posterior, prior: Posterior) -> pd.DataFrame:
     """CV%, the prior sensitivity index and contraction: overall, by family and by parameter."""
-    contraction = _contraction(problem, posterior, prior)
-    scopes = {("overall", "all"): list(FAMILIES)}
-    for parameter, family in FAMILIES.items():
-        scopes.setdefault(("family", family), []).append(parameter)
-    scopes |= {("parameter", parameter): [parameter] for parameter in FAMILIES}
+    varied = list(runs["parameter"].dropna().unique())
+    contraction = _contraction(posterior, prior).reindex(columns=varied)
+    scopes = {("overall", "all"): varied}
+    for parameter in varied:
+        scopes.setdefault(("family", ALTERNATIVES[parameter].family), []).append(parameter)
+    scopes |= {("parameter", parameter): [parameter] for parameter in varied}
     parts = []
     for (level, name), parameters in scopes.items():
         own = runs[runs["parameter"].isin(parameters) | runs["parameter"].isna()]
@@ -117,22 +112,25 @@ def summarise(
     return pd.concat(parts, ignore_index=True)
 
 
-def _contraction(problem: Problem, posterior: Fit, prior: PriorDraws) -> pd.DataFrame:
-    """1 - posterior variance / prior variance, in logs for the parameters that are scales."""
-    paid, sd = problem.data.paid, problem.control_scale[1]
-    effects = (posterior.baseline.control * np.where(np.isinf(sd), 0, sd))[:, np.isfinite(sd)]
-    baseline_share = 1 - posterior.share.sum(axis=1)
+def _contraction(posterior: Posterior, prior: Posterior) -> pd.DataFrame:
+    """Paid channels × parameters: 1 - posterior variance / prior variance, in logs for scales."""
+    data, problem = posterior.data, posterior.problem
+    shape = problem.shapes[1][data.paid]
 
-    def shrunk(after: Floats, before: Floats) -> Floats:
-        return 1 - after.var(axis=0) / before.var(axis=0)
+    def shrunk(name: str, transform: Any = np.log) -> Floats:
+        return 1 - transform(posterior[name]).var(axis=0) / transform(prior[name]).var(axis=0)
 
-    shapes, noise = posterior.response.shapes[:, paid], posterior.baseline.noise
     columns = {
-        "carryover": shrunk(shapes[..., 0], prior.shapes[:, paid, 0]),
-        "saturation": shrunk(np.log(shapes[..., 2]), np.log(prior.shapes[:, paid, 2])),
-        "effect_size": shrunk(np.log(posterior.share), np.log(prior.share))[paid],
-        "intercept": shrunk(baseline_share, prior.baseline_share),
-        "noise": shrunk(np.log(noise), np.log(prior.noise)).mean(),
-        "controls": 1 - effects.var(axis=0).mean() / problem.kpi_sd**2 if effects.size else np.nan,
+        "carryover": shrunk("adstock_decay", np.asarray)[shape],
+        "saturation": shrunk("saturation_half")[shape],
+        "business_size": np.mean([shrunk(name, np.asarray) for name in LEAST]),
+        "effect_size": shrunk("contribution")[data.paid],
+        "pooling": shrunk("roi_spread"),
+        "intercept": 1 - posterior.share.sum(axis=1).var() / baseline_share.prior(problem)[1] ** 2,
+        "noise": shrunk("noise").mean(),
     }
-    return pd.DataFrame(columns, index=problem.data.paid_names)
+    design = posterior.setup.design
+    if (controls := np.array([feature.kind == "control" for feature in design.features])).any():
+        effects = posterior.thinned(200).baseline.split.coefficients[..., controls]
+        columns["controls"] = 1 - (effects / design.feature_sd[controls]).var(axis=0).mean()
+    return pd.DataFrame(columns, index=data.paid_names)
