@@ -8,7 +8,7 @@ import pandas as pd
 
 from mmm_pipeline.model.fitting import QUICK, fit
 from mmm_pipeline.model.problem import Problem
-from mmm_pipeline.planning.budget import plan_budget
+from mmm_pipeline.planning import advised_changes
 from mmm_pipeline.spec import MixSpec
 
 from .validation import held_out
@@ -35,12 +35,16 @@ def _variants(problem: Problem) -> Iterator[tuple[str, Problem]]:
                     f"{key}: {value}",
                     replace(problem, model=model.model_copy(update={key: value})),
                 )
-    names = np.array(data.control_names)
-    kept = {f"without {name}": names != name for name in names if 1 < len(names) <= MAX_DROPPED}
-    for label, keep in (kept | {"without controls": np.zeros(len(names), bool)}).items():
-        if len(names):
-            fewer = replace(data, control_names=tuple(names[keep]), controls=data.controls[:, keep])
-            yield label, replace(problem, data=fewer)
+    controls = [name for name in data.control_names if name not in data.levers]
+    dropped = {f"without {name}": [name] for name in controls if 1 < len(controls) <= MAX_DROPPED}
+    for label, names in (dropped | ({"without controls": controls} if controls else {})).items():
+        keep = [at for at, name in enumerate(data.control_names) if name not in names]
+        fewer = replace(
+            data,
+            control_names=tuple(data.control_names[at] for at in keep),
+            controls=data.controls[:, keep],
+        )
+        yield label, replace(problem, data=fewer)
 
 
 def sweep_structure(problem: Problem, spec: MixSpec) -> pd.DataFrame:
@@ -49,9 +53,7 @@ def sweep_structure(problem: Problem, spec: MixSpec) -> pd.DataFrame:
     for name, variant in _variants(problem):
         weekly[name] = held_out(variant, spec.review)["crps"]
         posterior = fit(variant, replace(QUICK, draws=600))
-        plan = plan_budget(posterior, spec.planning.budget, spec.panel)["budget_plan"]
-        spend = plan.groupby("channel")[["spend_today", "spend_planned"]].sum()
-        change = (100 * (spend["spend_planned"] / spend["spend_today"] - 1)).fillna(0)
+        change = advised_changes(posterior, spec)
         roi = pd.Series(posterior.roi.mean(axis=0), problem.data.paid_names)
         columns = {"variant": name, "roi_mean": roi, "change_pct": change}
         parts.append(pd.DataFrame(columns).reset_index(names="channel"))

@@ -1,98 +1,130 @@
-"""How well a model predicts weeks that it has not seen, and how well it fits those that it has."""
+"""How well a model predicts periods that it has not seen, and how well it fits those that it has."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from arviz_stats.base import array_stats
+from scipy import stats
 
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import NotApplicable
-from mmm_pipeline.model.data import YEAR
-from mmm_pipeline.model.fitting import LARGE, QUICK, fit
-from mmm_pipeline.model.from_panel import MIN_WEEKS
-from mmm_pipeline.model.posterior import Fit
+from mmm_pipeline.inference.reweighting import MAX_PARETO_K
+from mmm_pipeline.model.data import MixData
+from mmm_pipeline.model.fitting import QUICK, fit
+from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.model.problem import Problem
-from mmm_pipeline.model.residuals import unexplained
-from mmm_pipeline.reweighting import MAX_PARETO_K, smoothed_weights
+from mmm_pipeline.model.requirements import MIN_PERIODS
+from mmm_pipeline.planning import forecast_draws
 from mmm_pipeline.spec.mix import ReviewSpec
+from mmm_pipeline.timeseries.kernels import YEAR
+
+FOLD_R_HAT = 1.1
+"""A fold whose chains disagree by more than this is fitted again, for longer."""
 
 
-def mape(actual: Floats, predicted: Floats) -> float:
-    """A week counts as at least a tenth of the average, so that a zero cannot dominate."""
-    floor = 0.1 * np.abs(actual).mean() or 1.0
-    return float((np.abs(predicted - actual) / np.maximum(np.abs(actual), floor)).mean())
+def relative_error(actual: Floats, predicted: Floats) -> float:
+    """Absolute errors over the actual total: a MAPE with each period weighted by its size."""
+    return float(np.abs(predicted - actual).sum() / (np.abs(actual).sum() or 1.0))
 
 
 def crps(actual: Floats, draws: Floats) -> Floats:
-    """The continuous ranked probability score of each week, from draws × weeks."""
+    """The continuous ranked probability score of each period, from draws × periods."""
     ranks = 2 * np.arange(len(draws)) + 1 - len(draws)
     return np.abs(draws - actual).mean(axis=0) - ranks @ np.sort(draws, axis=0) / len(draws) ** 2
 
 
+def own_noise(data: MixData) -> float:
+    """The mean relative miss that the KPI's jumps would force on any forecast, judged on its last two years.
+
+    It needs no model: a period differs from the mean of its neighbours by √1.5 times its noise.
+    """
+    recent = data.observed.sum(axis=0)[data.periods[:, -2 * YEAR :].any(axis=1)]
+    return relative_error(recent[1:-1], (recent[2:] + recent[:-2]) / 2) / np.sqrt(1.5)
+
+
 def held_out(problem: Problem, spec: ReviewSpec) -> pd.DataFrame:
-    """Forecasts of the national KPI from rolling origins, each by a model of earlier weeks alone."""
-    data, weeks = problem.data, len(problem.data.weeks)
-    horizon = spec.holdout_weeks or int(np.clip(weeks // 10, 4, 13))
-    actual, parts = data.kpi.sum(axis=0), []
+    """Forecasts of the national KPI from rolling origins, at its own grain.
+
+    Each is the forecast that a user would have got from the earlier weeks, given the media that then ran.
+    """
+    data, parts = problem.data, []
+    weeks = spec.holdout_weeks or int(np.clip(len(data.weeks) // 10, 4, 13))
+    count = max(round(weeks / data.weeks_per_period.mean()), 1)
     for number in range(spec.folds):
-        origin = weeks - (number + 1) * horizon
-        if (
-            origin < max(MIN_WEEKS - 4, weeks // 2)
-            or (data.kpi[:, :origin].mean(axis=1) <= 0).any()
-        ):
+        first = len(data.periods) - (number + 1) * count
+        if first < max(MIN_PERIODS - 4, len(data.periods) // 2):
             break
-        past, ahead = problem.head(origin), slice(origin, origin + horizon)
-        if not len(past.data.paid):
+        past = problem.head(np.flatnonzero(data.periods[first - 1])[-1] + 1)
+        if not len(past.data.paid) or (past.data.kpi.mean(axis=1) <= 0).any():
             break
-        channels = [data.channels.index(name) for name in past.data.channels]
-        rng = np.random.default_rng(problem.seed)
-        draws = fit(past, QUICK).predict(
-            data.exposure[:, channels, ahead], data.controls[..., ahead], rng
-        )
-        draws = draws.sum(axis=1)
-        earlier = np.arange(origin, origin + horizon) - YEAR
-        columns = {
-            "fold": f"fold_{number + 1}" if number else "holdout",
-            "week": data.weeks[ahead],
-            "observed": actual[ahead],
-            **summary("kpi", draws),
-            "crps": crps(actual[ahead], draws),
-            "naive": actual[np.where(earlier >= 0, earlier, origin - 1)],
-        }
-        parts.append(pd.DataFrame(columns))
+        table = _forecast(past, data, slice(first, first + count))
+        parts.append(table.assign(fold=f"fold_{number + 1}" if number else "holdout"))
     if not parts:
-        raise NotApplicable(f"Too few weeks would be left after holding out {horizon}.")
+        raise NotApplicable(f"Too little history would be left after holding out {weeks} weeks.")
     return pd.concat(parts, ignore_index=True)
 
 
-def scores(weeks: pd.DataFrame) -> dict[str, float]:
-    """The measures that apply to any table of observed and predicted weeks."""
-    actual, error = weeks["observed"].to_numpy(), (weeks["observed"] - weeks["kpi_mean"]).to_numpy()
+def _forecast(past: Problem, data: MixData, ahead: slice) -> pd.DataFrame:
+    """The totals of some of the data's periods, as forecast by a fit of the problem before them."""
+    for effort in (QUICK, replace(QUICK, tune=400, draws=1_000)):
+        posterior = fit(past, effort)
+        assert posterior.diagnostics
+        if (r_hat := posterior.diagnostics.worst("r_hat", "roi")[0]) <= FOLD_R_HAT:
+            break
+    periods, length, origin = (
+        data.periods[ahead],
+        data.weeks_per_period[ahead],
+        len(past.data.weeks),
+    )
+    stop, index = np.flatnonzero(periods[-1])[-1] + 1, np.arange(len(data.weeks))
+    weekly = forecast_draws(posterior, data.media.during(slice(stop))).sum(axis=1)
+    # A week that a month shares with the last one fitted is not forecast, so its other weeks stand for it.
+    weights = periods[:, origin:stop] / periods[:, origin:stop].sum(axis=1, keepdims=True)
+    draws, actual = length * (weekly @ weights.T), length * data.observed[:, ahead].sum(axis=0)
+    last_year = data.kpi.sum(axis=0)[np.where(index >= YEAR, index - YEAR, origin - 1)]
+    columns = {
+        "week": data.weeks[(periods > 0).argmax(axis=1)],
+        "weeks": length,
+        "observed": actual,
+    }
+    columns |= {
+        **summary("kpi", draws),
+        "crps": crps(actual, draws),
+        "naive": length * (periods @ last_year),
+    }
+    return pd.DataFrame(columns | {"r_hat": r_hat})
+
+
+def scores(periods: pd.DataFrame) -> dict[str, float]:
+    """The measures that apply to any table of observed and predicted periods."""
+    actual, error = (
+        periods["observed"].to_numpy(),
+        (periods["observed"] - periods["kpi_mean"]).to_numpy(),
+    )
     found = {
-        "mape": mape(actual, actual - error),
-        "coverage_90": weeks["observed"].between(weeks["kpi_q05"], weeks["kpi_q95"]).mean(),
+        "mape": relative_error(actual, actual - error),
+        "coverage_90": periods["observed"].between(periods["kpi_q05"], periods["kpi_q95"]).mean(),
         "rmse": np.sqrt((error**2).mean()),
         "r2": 1 - (error**2).mean() / actual.var() if actual.var() else np.nan,
         "durbin_watson": (np.diff(error) ** 2).sum() / (error**2).sum(),
     }
-    if "naive" in weeks:
-        found |= {
-            "crps": weeks["crps"].mean(),
-            "naive_mape": mape(actual, weeks["naive"].to_numpy()),
-        }
+    if "naive" in periods:
+        found["naive_mape"] = relative_error(actual, periods["naive"].to_numpy())
+        found |= {"crps": periods["crps"].mean(), "r_hat": periods["r_hat"].max()}
     return found
 
 
-def leave_one_out(problem: Problem, posterior: Fit) -> dict[str, float]:
-    """PSIS-LOO over the KPI's cells. Given the media, each cell's prediction is exact."""
-    baseline, logs = problem.baseline(posterior.tuning), []
-    for chunk in posterior.thinned(1_000 if problem.data.kpi.size < LARGE else 400).chunks():
-        pull, precision = baseline.solve(*unexplained(problem, chunk, baseline))
-        logs.append(stats.norm.logpdf(pull / precision, scale=precision**-0.5) - np.log(chunk.unit))
-    kept = np.ones(problem.data.kpi.shape, bool)
-    kept[tuple(posterior.tuning.free_cells[:, :2].T.astype(int))] = False
-    pointwise = np.concatenate(logs)[:, kept].T
-    weights, pareto_k = smoothed_weights(-pointwise)
-    elpd = special.logsumexp(pointwise, b=weights, axis=1)
+def leave_one_out(posterior: Posterior) -> dict[str, float]:
+    """PSIS-LOO over the KPI's values. Given the media, each one's prediction is exact."""
+    sample, scales = posterior.thinned(posterior.enough // 2), posterior.problem.scales
+    pull, precision = sample.baseline.solve(sample.baseline.residual)
+    slope = sample.baseline.box_cox.slope(
+        sample["demand"], scales.period_log_size, scales.relative_kpi
+    )
+    logs = stats.norm.logpdf(pull / precision, scale=precision**-0.5) + np.log(slope / scales.unit)
+    with np.errstate(all="ignore"):
+        elpd, pareto_k, _ = array_stats.loo(logs[:, ~posterior.setup.tuning.set_aside].T[:, None])
     return {
         "elpd_loo": elpd.sum(),
         "elpd_loo_se": np.sqrt(len(elpd) * elpd.var()),
@@ -101,17 +133,22 @@ def leave_one_out(problem: Problem, posterior: Fit) -> dict[str, float]:
 
 
 def validate(
-    problem: Problem, posterior: Fit, fitted: pd.DataFrame, spec: ReviewSpec
+    posterior: Posterior, fitted: pd.DataFrame, spec: ReviewSpec
 ) -> dict[str, pd.DataFrame]:
-    """The tables `validation` and, if there are weeks to spare, `holdout`."""
-    measures = {"in_sample": scores(fitted) | leave_one_out(problem, posterior)}
+    """The tables `validation` and, if there is history to spare, `holdout`."""
+    data, learnt = posterior.data, ~posterior.setup.tuning.set_aside.all(axis=0)
+    by_period = data.periods[learnt] @ fitted[["kpi_mean", "kpi_q05", "kpi_q95"]]
+    in_sample = by_period.assign(observed=data.observed.sum(axis=0)[learnt])
+    measures = {"in_sample": scores(in_sample) | leave_one_out(posterior)}
     try:
-        weeks = held_out(problem, spec)
+        periods = held_out(posterior.problem, spec)
     except NotApplicable:
         tables = {}
     else:
-        tables = {"holdout": weeks}
-        measures |= {str(name): scores(own) for name, own in weeks.groupby("fold", sort=False)}
-        measures["all_folds"] = scores(weeks.sort_values("week"))
+        tables = {"holdout": periods.drop(columns="r_hat")}
+        measures |= {str(name): scores(own) for name, own in periods.groupby("fold", sort=False)}
+        measures["all_folds"] = scores(periods.sort_values("week")) | {
+            "noise_mape": own_noise(data)
+        }
     rows = [(fold, name, value) for fold, own in measures.items() for name, value in own.items()]
     return tables | {"validation": pd.DataFrame(rows, columns=["fold", "metric", "value"])}
