@@ -47,9 +47,9 @@ def compare(a: str, b: str, project: "Project") -> None:
         click.echo(f"{side} is {version.name}. Verdict: {version.verdict or 'none yet'}.")
     print_exhibit(comparison.roi())
     if first.model == second.model:
-        from mmm_pipeline.review import explain_drift
+        from mmm_pipeline.stages import drift_between
 
-        print_exhibit(comparison.causes(explain_drift(first, second)))
+        print_exhibit(comparison.causes(drift_between(first, second)))
     if held_out := comparison.held_out():
         print_exhibit(held_out)
     click.echo()

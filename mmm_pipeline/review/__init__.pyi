@@ -2,6 +2,7 @@ from .calibration import roi_evidence as roi_evidence
 from .catalogues import all_checks as all_checks
 from .catalogues import catalogue as catalogue
 from .catalogues import require_sound_test as require_sound_test
+from .drift import Compared as Compared
 from .drift import explain_drift as explain_drift
 from .evidence import Evidence as Evidence
 from .scorecard import verdict as verdict

@@ -7,20 +7,21 @@ import pandas as pd
 
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.model.fitting import QUICK, fit
-from mmm_pipeline.model.posterior import Fit
-from mmm_pipeline.model.prior_draws import PriorDraws
-from mmm_pipeline.model.problem import Problem
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.model.terms.demand_led import suspicion
+
+OVERRULING_SDS = 1.0
 
 
-def roi_evidence(problem: Problem, posterior: Fit, prior: PriorDraws) -> dict[str, pd.DataFrame]:
+def roi_evidence(posterior: Posterior, prior: Posterior) -> dict[str, pd.DataFrame]:
     """ROI as believed, from the data alone and calibrated; and the data's view of each test."""
-    data, used = problem.data, [measured for measured in problem.tests if measured.contrast]
+    problem, data, used = posterior.problem, posterior.data, posterior.problem.used_tests
     alone = (
-        fit(problem.uncalibrated(), replace(QUICK, draws=700))
+        fit(problem.uncalibrated(), replace(QUICK, draws=500))
         if problem.beliefs or used
         else posterior
     )
-    believed = data.roi(prior.share)
+    believed, suspects = prior.roi, np.array(data.channels)[suspicion(problem) > 0]
     views = {"believed": believed, "data_alone": alone.roi, "calibrated": posterior.roi}
     roi = pd.concat(
         pd.DataFrame(
@@ -33,10 +34,13 @@ def roi_evidence(problem: Problem, posterior: Fit, prior: PriorDraws) -> dict[st
     rows = []
     for measured in used:
         assert measured.contrast
-        test, implied = measured.test, measured.contrast.lift(alone.response)
+        test, implied = measured.test, alone.increment(*measured.contrast)
         distance = (test.kpi_delta - implied.mean()) / np.hypot(test.standard_error, implied.std())
+        # Spend that follows demand looks better than it is, so a smaller lift is what a test should find.
+        smaller = distance * np.sign(measured.spend_delta) < -OVERRULING_SDS
+        overrules = bool(smaller and np.isin(measured.contrast.channels, suspects).any())
         rows.append(
-            {"id": test.id, "kpi_delta": test.kpi_delta, "z": distance}
+            {"id": test.id, "kpi_delta": test.kpi_delta, "z": distance, "overrules": overrules}
             | summary("implied", implied)
         )
     return {"roi_evidence": roi} | ({"lift_conflict": pd.DataFrame(rows)} if rows else {})

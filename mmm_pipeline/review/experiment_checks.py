@@ -1,10 +1,10 @@
 """The scorecards of geo_lift and campaign_impact. The analysis leaves their measurements."""
 
+from .data_checks import DATA
 from .evidence import Evidence
-from .mix_checks import MIX
 from .scorecard import Catalogue, Result
 
-BOTH = Catalogue(missing_fraction=MIX["missing_fraction"])
+BOTH = Catalogue(missing_fraction=DATA["missing_fraction"])
 
 
 @BOTH.check(

@@ -5,7 +5,6 @@ import pandas as pd
 from mmm_pipeline.errors import NotApplicable
 from mmm_pipeline.panel.roles import NATIONAL
 from mmm_pipeline.panel.spikes import spend_spikes
-from mmm_pipeline.store import Project, Publisher, Version
 
 from .evidence import Evidence
 from .scorecard import Catalogue, Result
@@ -18,12 +17,6 @@ MISTYPED_SHARE = 0.03
 SMALL_CHANNEL = 0.01
 
 
-def _live(e: Evidence) -> Version | None:
-    """The version that this one would replace in BI."""
-    live = Publisher(Project.of(e.version), e.version.model).live
-    return live if live and live != e.version and live.has_table("panel") else None
-
-
 @INPUTS.check(
     review=0.03, fail=0.1, good="Past weeks are much as they were.",
     bad="The files have changed a large part of the history.",
@@ -34,7 +27,7 @@ def restated_history(e: Evidence) -> Result:
 
     If nothing is live, or the sources have changed, it is what newer downloads changed in older ones.
     """
-    live, spec = _live(e), e.version.spec
+    live, spec = e.live, e.results.spec
     if live and (live.spec.sources, live.spec.panel) == (spec.sources, spec.panel):
         shares = restated_shares(live.table("panel"), e.table("panel"))
         if shares.empty:
@@ -75,7 +68,7 @@ def mistyped_spend(e: Evidence) -> Result:
     """
     spikes = spend_spikes(e.table("panel"))
     spikes = spikes[spikes["share"] >= MISTYPED_SHARE]
-    live = _live(e)
+    live = e.live
     if live and "mistyped_spend" in set(live.table("scorecard")["check"]):
         earlier = spikes[KEYS].merge(live.table("panel"), "left", KEYS)["value"].to_numpy()
         accepted = (spikes["value"] / earlier).between(0.9, 1.1)

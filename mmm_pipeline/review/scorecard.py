@@ -14,6 +14,10 @@ type Result = tuple[float, str]
 type Measure = Callable[[Any], Result]
 
 
+class CouldNotRun(Exception):
+    """A check applies, but what it needs could not be made. Its status is `error`."""
+
+
 @dataclass(frozen=True)
 class Check:
     """One question about a version, and the thresholds that answer it."""
@@ -36,6 +40,13 @@ class Check:
             value, detail = self.measure(evidence)
         except NotApplicable as reason:
             value, status, message, detail = math.nan, "skipped", str(reason), str(reason)
+        except CouldNotRun as reason:
+            value, status, message, detail = (
+                math.nan,
+                "error",
+                f"It could not run. {reason}",
+                str(reason),
+            )
         else:
             status = "review" if self._beyond(value, review) else "pass"
             if fail is not None and self._beyond(value, fail):
@@ -85,6 +96,6 @@ class Catalogue(dict[str, Check]):
 
 
 def verdict(scorecard: pd.DataFrame) -> str:
-    """The worst status of any check."""
-    statuses = set(scorecard["status"])
+    """The worst status of any check. One that could not run asks for a review."""
+    statuses = set(scorecard["status"].replace("error", "review"))
     return next((status for status in ("fail", "review") if status in statuses), "pass")

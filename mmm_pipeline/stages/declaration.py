@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 MIX = tuple(name for name, spec in TEMPLATES.items() if spec is MixSpec)
 """The templates that fit a marketing mix model."""
+COULD_NOT_RUN = "It could not run: "
+"""Begins the reason for skipping a stage that applied, but could not be done."""
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ def _named_tests(version: Version) -> Output:
                 f"Lift test {name}: give `test.channel` and `test.spend_delta`, or its spend in "
                 "`sources`."
             )
-        review.require_sound_test(version, name, readout.measured())
+        evidence = review.Evidence(version, measures=readout.measured())
+        review.require_sound_test(name, evidence, spec.scorecard.thresholds)
         entries[name] = readout.lift_entry
     version.write_json("lift_entries", entries)
     return Output(facts={"tests": len(entries)})

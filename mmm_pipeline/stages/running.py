@@ -9,7 +9,7 @@ from mmm_pipeline.store import DamagedFile, Project, StageRecord, Version, code_
 from mmm_pipeline.store.atomic import noting_writes
 from mmm_pipeline.store.damage import file_hash, warn
 
-from .declaration import Stage
+from .declaration import COULD_NOT_RUN, Stage
 from .graph import stages_up_to
 from .reporting import save_figures
 
@@ -65,7 +65,7 @@ def _compute(stage: Stage, version: Version) -> StageRecord:
                 raise
             # Damage to another version, such as the one that drift compares with, stops nothing.
             warn(f"{error.what} So {stage.name} is skipped.")
-            return StageRecord(seconds=0, skipped=f"It could not run: {error.what}")
+            return StageRecord(seconds=0, skipped=COULD_NOT_RUN + error.what)
         for table, frame in output.tables.items():
             version.tables.write(table, frame)
         figures = save_figures(version, output.figures)
