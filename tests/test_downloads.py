@@ -84,6 +84,27 @@ def test_downloads_that_end_together_and_differ_need_the_spec_to_choose(build):
         assert spend(tables).sum() == pytest.approx(factor * FULL["Cost"].sum())
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"ads_us.csv": EARLY, "ads_uk.csv": FULL.assign(Cost=FULL["Cost"] * 2)},
+        {"ads.csv": EARLY, "ads (1).csv": ledger(seed=1)},
+        {"ads_1.csv": EARLY, "ads_2.csv": LATE.query("Campaign == 'Brand'")[["Day", "Cost"]]},
+    ],
+)
+def test_a_later_file_with_quite_other_amounts_is_not_taken_for_a_restatement(build, files):
+    with pytest.raises(InputError, match=r"quite other amounts.*overlapping_files"):
+        build(files)
+
+
+def test_a_campaign_that_vanishes_with_a_new_download_is_unknown_unless_another_follows(build):
+    first, rest = FULL[:56], FULL[56:]
+    files = {"ads_1.csv": first, "ads_2.csv": rest.query("Campaign == 'Brand'")}
+    assert len(spend(build(files))) == 4
+    assert len(spend(build(files, KPI, ADS | {"outside": "zero"}))) == 8
+    assert len(spend(build(files | {"ads_2.csv": rest.replace("Generic", "Spring")}))) == 8
+
+
 def test_a_stale_geo_ends_the_window(build):
     ads = ledger(("North", "South"), "Region")
     sales = pd.concat([SALES.assign(Region="North"), SALES.assign(Region="South", Sales=7.0)])

@@ -79,9 +79,9 @@ def test_weeks_start_as_a_weekly_kpi_does_and_levels_are_averaged(build):
 
 
 def test_a_newer_download_replaces_an_older_one(build):
-    tables = build({"ads_b.csv": rows(count=21), "ads_a.csv": rows("2026-01-19", 14, 2.0)})
+    tables = build({"ads_2.csv": rows(count=21), "ads_1.csv": rows("2026-01-19", 14, 2.0)})
     assert weekly(tables, "tv") == [7, 7, 14, 14]
-    assert steps(tables, "ads_b.csv")["replaced by a newer download"] == -7
+    assert steps(tables, "ads_2.csv")["replaced by a newer download"] == -7
     assert (
         "from 7.00 to 14.00"
         in tables["data_checks"].query("check == 'restatement'")["message"].item()

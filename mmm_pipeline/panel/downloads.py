@@ -42,6 +42,22 @@ def joined(spans: Iterable[Span], pause: int = 0) -> list[Span]:
     return whole
 
 
+def touching(start: Floats, end: Floats, spans: Sequence[Span]) -> Floats:
+    """Which periods share a day with any of the spans."""
+    found = np.zeros(len(start), bool)
+    for first, last in joined(spans):
+        found |= np.asarray((start <= last) & (end >= first))
+    return found
+
+
+def within(start: Floats, end: Floats, spans: Sequence[Span]) -> Floats:
+    """Which periods have every day in the spans."""
+    found = np.zeros(len(start), bool)
+    for first, last in joined(spans):
+        found |= np.asarray((start >= first) & (end <= last))
+    return found
+
+
 @dataclass(eq=False)
 class Block:
     """One table of one file. Every array has an entry for each of `rows`."""

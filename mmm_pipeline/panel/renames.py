@@ -33,6 +33,13 @@ def mismatch(one: pd.DataFrame, other: pd.DataFrame) -> float:
     return float((sums[0] - sums[1]).abs().sum() / max(sums[0].sum(), sums[1].sum(), 1e-9))
 
 
+def period_ratios(one: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
+    """The `other` rows' total over the first's, in each period in which both have an amount."""
+    table = _by_period(one.assign(series=0), other.assign(series=0))
+    before, after = (side.sum(axis=1) for side in table)
+    return (after / before)[(before > 0) & (after > 0)]
+
+
 def renamed_series(
     lost: pd.DataFrame, gained: pd.DataFrame, alike: bool, later: bool
 ) -> tuple[list[int], list[int]]:

@@ -12,17 +12,20 @@ from pathlib import PurePosixPath
 import numpy as np
 import pandas as pd
 
-from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
 
-from .downloads import Block, Identity, day_text, joined, report_name
+from .downloads import WEEK, Block, Identity, day_text, report_name, touching, within
 from .findings import Finding
-from .renames import meets, mismatch, renamed_series
+from .renames import meets, mismatch, period_ratios, renamed_series
 from .roles import FLOWS
 
 SLIGHT = 0.01
 """The share of the days in common by which two downloads may differ and still agree."""
+UNLIKE = 0.1
+"""How far the usual period may differ between two downloads of one thing."""
+MUCH = 1 / 3
 CLIPPED = 0.93
+"""A first week that is less than this share of its older amount has lost a day or more."""
 CHOICE = (
     "Delete one, or set `overlapping_files` on the source: `add` if they are different things, or "
     "`replace` if the newer is the whole truth."
@@ -51,6 +54,8 @@ def replace_older(blocks: Sequence[Block], identity: Identity) -> Outcome:
         overlap = _Overlap(earlier, files[name], identity, ages)
         if len(overlap.old):
             changes += overlap.settle(outcome)
+        elif earlier and not files[name][0].is_ledger:
+            outcome.omitted |= overlap.stopped_at_the_seam()
         earlier += files[name]
     for message, column, before, after in changes:
         now = sum(np.nansum(np.abs(b.rows.values[column])[b.used & ~b.replaced]) for b in blocks)
@@ -90,20 +95,20 @@ class _Overlap:
         self.spans = [block.span for block in own if block.span]
         covered = [block.span for block in earlier if block.span]
         for block in own if covered else ():  # A stray date gives way to a file that covers it.
-            stray = ~_touch(block.start, block.end, self.spans)
-            block.replaced |= block.used & stray & _touch(block.start, block.end, covered)
+            stray = ~touching(block.start, block.end, self.spans)
+            block.replaced |= block.used & stray & touching(block.start, block.end, covered)
         self.old = self._rows(range(len(earlier)), self.spans)
         if len(self.old):
             whole = self._rows(range(len(earlier), len(self.blocks)), self.spans)
             self.whole = whole[whole["size"].notna()]
-            self.new = self.whole[_touch(self.whole["start"], self.whole["end"], covered)]
+            self.new = self.whole[touching(self.whole["start"], self.whole["end"], covered)]
 
     def _rows(self, numbers: range, spans: list[tuple[int, int]]) -> pd.DataFrame:
         frames = []
         for number in numbers:
             block = self.blocks[number]
             rows = np.flatnonzero(block.used & ~block.replaced)
-            if len(rows := rows[_touch(block.start[rows], block.end[rows], spans)]):
+            if len(rows := rows[touching(block.start[rows], block.end[rows], spans)]):
                 columns = {
                     "block": np.int32(number),
                     "row": rows.astype(np.int32),
@@ -119,6 +124,22 @@ class _Overlap:
                 frames.append(pd.DataFrame(columns))
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
+    def stopped_at_the_seam(self) -> set[int]:
+        """For a download that only continues the others: the series that it lacks although they ran
+        until the day before, if they were much of the total and nothing new takes their place."""
+        first = min((span[0] for span in self.spans), default=0)
+        count = sum(block.file != self.name for block in self.blocks)
+        before = self._rows(range(count), [(first - WEEK, first - 1)])
+        if before.empty:
+            return set()
+        own = self._rows(range(count, len(self.blocks)), self.spans)
+        before = before[before["scope"].isin(own["scope"])]
+        running = before.loc[(before["end"] == first - 1) & (before["size"] > 0), "series"]
+        lost = before[before["series"].isin(running) & ~before["series"].isin(own["series"])]
+        gained = own[~own["series"].isin(before["series"]) & (own["start"] < first + WEEK)]
+        drop = lost["size"].sum() - gained["size"].sum()
+        return _largest(lost) if drop > MUCH * before["size"].sum() else set()
+
     def settle(self, outcome: Outcome) -> list[tuple[str, str, float, float]]:
         """Replace what is superseded. Returns each changed column's message, name and two totals."""
         old, new = self.old, self.new
@@ -133,6 +154,7 @@ class _Overlap:
             return []
         if self.identity.source.overlapping_files != "replace":
             self._refuse_tie(before, after)
+            self._refuse_unlike(before, after)
         self._mark(before)
         changes = []
         for column in _amounts(self.blocks[0]):
@@ -185,7 +207,7 @@ class _Overlap:
                     missing, f"has {self._series(gained)} but not {self._series(missing)}"
                 )
         for rows in filter(matters, (missing, gained)):
-            outcome.omitted |= set(rows.groupby("series")["size"].sum().nlargest(200).index)
+            outcome.omitted |= _largest(rows)
         if alike and len(kept):
             text = f"{self.name} lacks rows for {self._series(kept)}, so those of {self._file(kept)} still count."
             outcome.findings.append(Finding("overlap", text, self._share(kept)))
@@ -202,7 +224,7 @@ class _Overlap:
         self, before: pd.DataFrame, after: pd.DataFrame, outcome: Outcome
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A download of "the last 30 days" starts inside a week, which the older file has whole."""
-        clipped = ~_within(before["start"], before["end"], self.spans)
+        clipped = ~within(before["start"], before["end"], self.spans)
         first = self.whole["start"].min()
         opening = [(rows["start"] == first) & (rows["end"] > first) for rows in (before, after)]
         if opening[0].any() and opening[1].any():
@@ -216,10 +238,10 @@ class _Overlap:
             return before, after
         whole = before[clipped]
         periods = list(set(zip(whole["start"], whole["end"], strict=True)))
-        dropped = _touch(after["start"], after["end"], periods)
+        dropped = touching(after["start"], after["end"], periods)
         part = after[dropped]
         if (
-            not _within(part["start"], part["end"], periods).all()
+            not within(part["start"], part["end"], periods).all()
             or CLIPPED * part["size"].sum() > whole["size"].sum()
         ):
             raise InputError(
@@ -233,7 +255,7 @@ class _Overlap:
             f"so the rows of {self._file(whole)} still count."
         )
         outcome.findings.append(Finding("overlap", text, self._share(whole) - self._share(part)))
-        return before[~clipped & ~_within(before["start"], before["end"], periods)], after[~dropped]
+        return before[~clipped & ~within(before["start"], before["end"], periods)], after[~dropped]
 
     def _refuse_tie(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
         """Of two downloads that end on the same day, nothing in the rows says which is the newer."""
@@ -245,12 +267,22 @@ class _Overlap:
             )
             if self.ages[file][0] == reach and not dated:
                 own = after[
-                    _touch(after["start"], after["end"], [(rows["start"].min(), rows["end"].max())])
+                    touching(
+                        after["start"], after["end"], [(rows["start"].min(), rows["end"].max())]
+                    )
                 ]
                 if before["block"].nunique() > 1:
                     own = own[meets(own, rows)]
                 if mismatch(rows, own) > SLIGHT:
                     raise self._unsure(rows, "has other amounts, and ends on the same day")
+
+    def _refuse_unlike(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
+        """A restatement changes a few periods, or all alike. Another store's file differs in each."""
+        ratios = period_ratios(before, after)
+        if len(ratios) >= 3 and (ratios - 1).abs().median() > UNLIKE:
+            uneven = (ratios / ratios.median() - 1).abs().median() > UNLIKE / 4
+            if uneven or report_name(self._file(before)) != report_name(self.name):
+                raise self._unsure(before, "has quite other amounts in most periods")
 
     def _unsure(self, rows: pd.DataFrame, difference: str) -> InputError:
         return InputError(
@@ -280,21 +312,9 @@ class _Overlap:
         )
 
 
+def _largest(rows: pd.DataFrame) -> set[int]:
+    return set(rows.groupby("series")["size"].sum().nlargest(200).index)
+
+
 def _amounts(block: Block) -> set[str]:
     return {column for role, _, column in block.source.roles() if role in FLOWS}
-
-
-def _touch(start: Floats, end: Floats, spans: Sequence[tuple[int, int]]) -> Floats:
-    """Which periods share a day with any of the spans."""
-    found = np.zeros(len(start), bool)
-    for first, last in joined(spans):
-        found |= np.asarray((start <= last) & (end >= first))
-    return found
-
-
-def _within(start: Floats, end: Floats, spans: Sequence[tuple[int, int]]) -> Floats:
-    """Which periods have every day in the spans."""
-    found = np.zeros(len(start), bool)
-    for first, last in joined(spans):
-        found |= np.asarray((start >= first) & (end <= last))
-    return found
