@@ -101,7 +101,7 @@ class Mirror:
             if files == before.get("files"):
                 return {"files": files, "current": before["current"]}
             accept_settings(self.project, model)
-            return {"files": files, "current": self.project.describe(model).version}
+            return {"files": files, "current": self.project.describe(model, requery=False).version}
         except (InputError, OSError) as error:
             return {"problem": str(error)}
 
