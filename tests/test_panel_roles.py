@@ -81,11 +81,12 @@ def test_grains_list_the_months_and_then_the_weeks_of_a_coarse_variable(build):
     assert build({}, KPI)["grains"].empty
 
 
-@pytest.mark.parametrize("form", ["blank", "absent", "between files"])
+@pytest.mark.parametrize("form", ["blank", "NA", "absent", "between files"])
 def test_the_kpi_may_be_unknown_in_the_weeks_that_are_left_out(build, form):
     closed = SALES["day"].between("2026-01-19", "2026-01-29")
     files = {"ads.csv": audience(DAYS)} | {
         "blank": {"sales.csv": SALES.assign(sales=SALES["sales"].mask(closed))},
+        "NA": {"sales.csv": SALES.assign(sales=SALES["sales"].astype(object).mask(closed, "NA"))},
         "absent": {"sales.csv": SALES[~closed]},
         "between files": {"sales.csv": SALES[:14], "sales_2.csv": SALES[25:]},
     }[form]

@@ -36,7 +36,7 @@ class Request:
     levels: Sequence[str] = ()
     """Numbers that do not, or categories if the column has no numbers at all."""
     sparse: Sequence[str] = ()
-    """Levels in which a dash or "n/a" means "not measured"."""
+    """Numbers in which a dash or "n/a" means "not measured"."""
     results: Sequence[str] = ()
     """The amounts in which a dash is a missing value, and not 0."""
     labels: Sequence[str] = ()

@@ -34,8 +34,11 @@ class Survey:
 
     def read(self) -> "Contents":
         guesses = self.guesses
+        results = [name for name in guesses.named("kpi") if name in self.values]
         labels = [*guesses.named("geo"), *guesses.named("channel")]
-        request = Request(guesses.date, self.values, labels=labels, reading=self.reading)
+        request = Request(
+            guesses.date, self.values, results=results, labels=labels, reading=self.reading
+        )
         parts = read_grids(self.grids, request)
         for name in self.values:
             one_currency([(part, name) for part in parts if name in part.currencies])

@@ -37,7 +37,8 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         db.execute(FACTS)
         for kind in ("flows", "audience", "media", "controls", "sparse"):
             db.execute(f"set variable {kind} = ?", [list(getattr(roles, kind.upper()))])
-        stage, files = Stage(db, spec.sources, spec.panel), functools.cache(files)
+        left_out = spec.model.leave_out if isinstance(spec, MixSpec) else ()
+        stage, files = Stage(db, spec.sources, spec.panel, bool(left_out)), functools.cache(files)
         for number in sorted(range(len(spec.sources)), key=lambda n: not spec.sources[n].kpi):
             stage.add_source(number, files)
         step = step_in_days(db, spec.panel)
@@ -47,7 +48,6 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         db.execute(_script("daily"))
         guards.refuse_double_counting(db, stage)
 
-        left_out = spec.model.leave_out if isinstance(spec, MixSpec) else ()
         window = find_window(db, spec.sources, stage.coverage, spec.panel, step, left_out)
         _load(db, sources=window.sources, days=window.days)
         guards.refuse_divided_audience(db, stage)

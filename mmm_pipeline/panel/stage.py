@@ -58,6 +58,8 @@ class Stage:
     db: duckdb.DuckDBPyConnection
     sources: Sequence[Source]
     panel: PanelSpec
+    kpi_may_lack: bool
+    """Whether some weeks are left out, so that the KPI may say "NA"."""
     downloads: list[Download] = field(default_factory=list)
     coverage: dict[int, Coverage] = field(default_factory=dict)
     """The days that each source speaks for, by its place in the spec."""
@@ -85,7 +87,7 @@ class Stage:
         blocks = []
         for name, path in files(source.pattern).items():
             others = [s for s in self.sources if s is not source and name in files(s.pattern)]
-            parts = read_file(path, name, _request(source, others))
+            parts = read_file(path, name, _request(source, others, self.kpi_may_lack))
             for column in source.kpi.values() if not self.panel.rates else ():
                 one_currency([(part, column) for part in parts if column in part.currencies])
             blocks += [Block(name, part, source, self.panel) for part in parts]
@@ -218,14 +220,16 @@ class Stage:
         return 1.0
 
 
-def _request(source: Source, others: Sequence[Source]) -> Request:
+def _request(source: Source, others: Sequence[Source], kpi_may_lack: bool) -> Request:
     """What to read from a source's file, which the `others` read too."""
-    roles = source.roles()
+    roles, complete = source.roles(), {*FLOWS, *CONTROLS}
+    if kpi_may_lack and source.missing != "zero" and source.repeated_rows != "sum":
+        complete.remove("kpi")
     return Request(
         date=source.date,
         amounts=list(dict.fromkeys(column for role, _, column in roles if role in FLOWS)),
         levels=[column for role, _, column in roles if role in CONTROLS],
-        sparse=[column for role, _, column in roles if role not in (*FLOWS, *CONTROLS)],
+        sparse=[column for role, _, column in roles if role not in complete],
         results=list(source.kpi.values()),
         labels=source.label_columns(),
         reading=source,
