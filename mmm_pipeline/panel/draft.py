@@ -28,10 +28,12 @@ NO_SPEND = "No column looks like spend, which a mix model needs. Add `spend: {tv
 ATTRIBUTED = "The KPI looks like an ad platform's own count. Use all of your sales, from your shop or accounts."
 BELIEFS = """\
   # holidays: US
+
+# What you know from elsewhere, such as an 80% chance that an ROI is between 1.5 and 4:
 # calibration:
 #   business_priors:
 #     channels:
-#       tv: {roi: [1.5, 4.0], credibility: 0.8}
+#       <channel>: {roi: [1.5, 4.0], credibility: 0.8}
 """
 EXPERIMENTS = """\
 # To read an experiment instead, set the template to geo_lift and fill in `test`, or to campaign_impact and
