@@ -61,7 +61,7 @@ def init(folder: Path, files: tuple[Path, ...], first: tuple[Path, ...], demo: b
 
 
 def _show(report: "Report") -> None:
-    click.echo(report.notes[0] if report.notes else report.pattern)
+    click.echo("\n".join(report.notes) or report.pattern)
     shown = report.keys | {"controls": report.named("control"), "not used": report.unused()}
     for key, value in shown.items():
         if isinstance(value, dict):

@@ -63,10 +63,10 @@ class Contents:
         )
 
     def set_aside(self) -> list[str]:
+        entries = (e for part in self.parts for e in sorted(part.set_aside, key=lambda e: e.line))
         return [
             f"line {e.line}{f' and {e.rows - 1:,} more' * (e.rows > 1)}: {e.reason}"
-            for part in self.parts
-            for e in part.set_aside
+            for e in entries
         ]
 
     def describe(self, name: str) -> str:

@@ -33,7 +33,7 @@ def first_steps(
 ) -> tuple[list[dict], list[Finding]]:
     """From a table's total to that of the `rows` that are used, and what of it is worth a look."""
     part, values = block.rows, np.asarray(block.rows.values[column])
-    aside = [(e.reason, e.line, e.rows, -e.amounts.get(column, 0.0)) for e in part.set_aside]
+    aside = [(e.reason, e.line, e.rows, 0 - e.amounts.get(column, 0.0)) for e in part.set_aside]
     count, total = (
         len(values) + sum(a[2] for a in aside),
         np.nansum(values) - sum(a[3] for a in aside),
