@@ -210,7 +210,7 @@ class Posterior:
         if weeks <= fitted:
             return self._fitted_scale[..., :weeks]
         if not any(known >= weeks for known in self._scales_ahead):
-            timeline = self._usual(weeks - fitted)
+            timeline = self.usual_timeline(weeks - fitted)
             demand = self.demand_ahead(timeline, np.random.default_rng([self.problem.seed, 2]))
             ahead = self.baseline.box_cox.media_scale(demand, self.log_size(weeks)[:, fitted:])
             self._scales_ahead[weeks] = np.concatenate(
@@ -264,7 +264,7 @@ class Posterior:
             np.float32
         )
 
-    def _usual(self, horizon: int) -> Timeline:
+    def usual_timeline(self, horizon: int) -> Timeline:
         """The data, followed by weeks whose spend and controls are the last quarter's average."""
 
         def usual(values: Floats) -> Floats:
