@@ -6,6 +6,7 @@ correct it by what the draw as a whole failed to predict.
 """
 
 import functools
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -217,10 +218,16 @@ class BaselineDraws:
         """The process without its noise in the data's weeks: draws × series × weeks."""
         split, design = self.split, self.setup.design
         process = split.level + (split.coefficients.swapaxes(0, 1) @ design.centred).swapaxes(0, 1)
+        return process + self.wander(design.kernels)
+
+    def wander(self, kernels: Collection[str]) -> Floats:
+        """These kernels' part of the process in the data's weeks: draws × series × weeks."""
+        total = np.zeros(1)
         for name, coordinates, loading in self._wanders():
-            gains = self._kriging(design, name)[0]
-            process += loading * times(coordinates, np.sum(list(gains.values()), axis=0))
-        return process
+            gains = self._kriging(self.setup.design, name)[0]
+            chosen = [gain * (kernel in kernels) for kernel, gain in gains.items()]
+            total = total + loading * times(coordinates, np.sum(chosen, axis=0))
+        return total
 
     def noise(self, weeks: int, rng: np.random.Generator) -> Floats:
         """Fresh noise for the process, as draws × series × weeks."""
