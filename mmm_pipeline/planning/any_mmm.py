@@ -37,6 +37,7 @@ def lift_design(
     lift = ((steps[1] - steps[0]) * scales["target_scale"]).sum(mmm.dims)
 
     roi = _contributions(mmm).sum(mmm.dims) / spend.sum(mmm.dims)
+    roi = roi.isel(channel=(spend.sum(mmm.dims) > 0).values)  # An organic channel has none.
     draws = roi.transpose("chain", "draw", "channel").values.reshape(-1, roi.sizes["channel"])
     update = simulate_test(lift.transpose("chain", "draw").values.ravel(), se, seed)
     return narrowing(update, draws, roi["channel"].values.tolist()).assign(test=channel)
