@@ -1,3 +1,4 @@
+from .fitted_mmm import FittedMMM as FittedMMM
 from .format_1 import from_format_1 as from_format_1
 from .labels import labelled_draws as labelled_draws
 from .netcdf import load_posterior as load_posterior

@@ -219,3 +219,8 @@ def _diagnostics(old: Stored) -> Diagnostics:
     table = pd.DataFrame(rows, columns=["group", "name", "r_hat", "ess_bulk"])
     facts = (found[key] for key in ("divergence_rate", "draws_taken", "rounds", "problem"))
     return Diagnostics(table.assign(ess_tail=np.nan), *facts)
+
+
+def is_migrated(posterior: Posterior) -> bool:
+    """Whether it came from format 1, and so is not a sample of today's density."""
+    return not posterior["demand_power"].any()

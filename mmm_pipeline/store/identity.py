@@ -30,7 +30,7 @@ PACKAGE = Path(__file__).parents[1]
 SOURCE_TYPES = (".py", ".sql", ".toml", ".html", ".js")
 # A list of what is left out, so that a new package counts until someone decides otherwise. The
 # report counts, since its advice and sliders work out numbers of their own.
-PLUMBING = ("cli/", "simulate/", "store/", "warehouse/", "webhook.py", "spec/operations.py")
+PLUMBING = ("api/", "cli/", "simulate/", "store/", "warehouse/", "webhook.py", "spec/operations.py")
 STORED_COLUMNS = ("store/schema", "store/tables.py")
 
 

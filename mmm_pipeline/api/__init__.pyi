@@ -1,0 +1,1 @@
+from .folders import load_model as load_model
