@@ -74,6 +74,8 @@ def growth_case() -> None:
 
 
 def noise(kind: str, *shape: int) -> np.ndarray:
+    if kind == "slow drift in noise":
+        return 0.3 * noise("random walk", *shape) + noise("independent", *shape)
     shocks = rng.normal(size=shape)
     return signal.lfilter(
         [1], [1, -{"independent": 0, "AR(1) 0.6": 0.6, "random walk": 1}[kind]], shocks, axis=0
@@ -89,14 +91,15 @@ def false_alarms() -> None:
         "synthetic control (10%)": lambda g: synthetic_control(g[:, :3].sum(1), g[:, 3:], 56),
         "structural (5%)": lambda g: series_effect(g[:, 0] - g[:, 1], 56, window=14),
     }
-    rows: dict[str, dict] = {name: {} for name in methods}
-    for kind in ("independent", "AR(1) 0.6", "random walk"):
-        panels = [rng.normal(100, 10, (70, 1)) + noise(kind, 70, GEOS) for _ in range(500)]
+    alarms: dict[str, dict] = {name: {} for name in methods}
+    widths: dict[str, dict] = {f"{name}, median width": {} for name in methods}
+    for kind in ("independent", "AR(1) 0.6", "random walk", "slow drift in noise"):
+        panels = [rng.normal(100, 10, (70, 1)) + noise(kind, 70, GEOS) for _ in range(2_000)]
         for name, method in methods.items():
-            rows[name][kind] = np.mean(
-                [not effect.low < 0 < effect.high for effect in map(method, panels)]
-            )
-    show(rows)
+            low, high = np.array([(e.low, e.high) for e in map(method, panels)]).T
+            alarms[name][kind] = np.mean((low > 0) | (high < 0))
+            widths[f"{name}, median width"][kind] = np.median(high - low)
+    show(alarms | widths)
 
 
 def main() -> None:

@@ -45,14 +45,16 @@ def test_one_kind_of_noise_is_generalised_least_squares():
     expected = design[56:] @ fitted.params + covariance[56:, :56] @ np.linalg.solve(
         covariance[:56, :56], fitted.resid
     )
-    np.testing.assert_allclose(gls.project(y, design.T, 56, 0.9, ((0.5, 0.1),)).expected, expected)
+    np.testing.assert_allclose(
+        gls.project(y, design.T, 56, 0.9, (gls.Noise(0.5, 0.1),)).expected, expected
+    )
 
 
 @given(
     st.sampled_from(gls.BETWEEN_GROUPS + gls.OF_ONE_SERIES), st.sets(st.integers(1, 38), max_size=9)
 )
 def test_the_banded_filter_agrees_with_dense_algebra_across_gaps(noise, missing):
-    t, (rho, walk) = np.delete(np.arange(50), list(missing)), noise
+    t, (rho, walk, _, margin) = np.delete(np.arange(50), list(missing)), noise
     covariance = rho ** np.abs(t[:, None] - t) + walk * np.minimum.outer(t, t)
     y, n = geos(1, 50)[t, 0], len(t) - 10
     before, across = covariance[:n, :n], covariance[n:, :n].sum(axis=0)
@@ -60,7 +62,7 @@ def test_the_banded_filter_agrees_with_dense_algebra_across_gaps(noise, missing)
     variance = fitted.scale * (covariance[n:, n:].sum() - across @ gain)
     variance += (10 - gain.sum()) ** 2 * fitted.bse[0] ** 2
     found = gls.estimate(np.array([[np.ones(len(t))], [y]]), t, n, np.ones((1, 10)), (noise,))
-    assert found.scale.item() == pytest.approx(np.sqrt(variance))
+    assert found.scale.item() == pytest.approx(margin * np.sqrt(variance))
     assert found.effect.item() == pytest.approx(
         y[n:].sum() - 10 * fitted.params[0] - gain @ fitted.resid
     )
@@ -89,6 +91,13 @@ def test_an_added_effect_is_found_exactly_and_the_controls_scale_is_irrelevant(
     assert (moved.estimate - plain.estimate, moved.low - plain.low) == pytest.approx(
         (added, added), abs=0.01
     )
+
+
+def test_false_alarms_stay_near_the_nominal_rate_when_geos_drift_apart():
+    rng = np.random.default_rng(0)
+    panels = rng.normal(100, 10, (1_000, 70, 1)) + rng.normal(size=(1_000, 70, 20)).cumsum(axis=1)
+    assert coverage(tbr_effect(g[:, :10].sum(1), g[:, 10:].sum(1), 56) for g in panels) > 0.875
+    assert coverage(synthetic_control(g[:, :3].sum(1), g[:, 3:], 56) for g in panels) > 0.875
 
 
 def test_synthetic_control_covers_a_known_effect():

@@ -15,23 +15,39 @@ from mmm_pipeline.errors import InputError
 
 from .effects import Projection
 
-type Noises = tuple[tuple[float, float], ...]
-"""Pairs of an autocorrelation and a random walk's step variance, relative to the AR(1)'s."""
 
-INDEPENDENT: Noises = ((0.0, 0.0),)
-# Each grid is a prior. The gap between two groups of geos mostly returns to its level, while a
-# single series mostly wanders.
+class Noise(NamedTuple):
+    """One kind of noise that an estimate is averaged over: an AR(1) plus a random walk."""
+
+    autocorrelation: float = 0.0
+    walk: float = 0.0
+    """The variance of the walk's step, relative to the variance of the AR(1)."""
+    prior: float = 1.0
+    """Its weight before any data, relative to the other kinds."""
+    margin: float = 1.0
+    """A factor on the standard error that it gives."""
+
+
+type Noises = tuple[Noise, ...]
+
+INDEPENDENT: Noises = (Noise(),)
+DRIFT_MARGIN = 1.06
+"""A short stretch of a random walk often passes for noise that returns to its level, and then gets
+too narrow an interval. This margin on the stretches that do show drift brings false alarms over all
+random walks back to the nominal rate, and costs next to nothing where geos do not drift."""
+# The gap between two groups of geos mostly returns to its level, while a single series mostly
+# wanders. The priors were chosen on simulations and on Google's and GeoLift's public geo data.
 BETWEEN_GROUPS: Noises = (
-    *((rho, 0.0) for rho in (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85)),
-    *((0.0, walk) for walk in (0.01, 0.1, 1.0, 3.0, 10.0, 30.0, 100.0)),
+    *(Noise(rho, 0, prior) for rho, prior in {0: 4, 0.2: 3, 0.4: 2, 0.6: 2, 0.7: 2}.items()),
+    *(
+        Noise(0, walk, prior, DRIFT_MARGIN)
+        for walk, prior in {0.01: 2, 0.1: 1, 1: 2, 1e4: 4}.items()
+    ),
 )
 OF_ONE_SERIES: Noises = (
-    (0.5, 0.0),
-    (0.5, 0.2),
-    *(
-        (0.0, walk)
-        for walk in (0.05, 0.15, 0.4, 1.0, 3.0, 10.0, 20.0, 40.0, 80.0, 150.0, 300.0, 1e3, 1e4)
-    ),
+    Noise(0.5),
+    Noise(0.5, 0.2),
+    *(Noise(0, walk) for walk in (0.05, 0.15, 0.4, 1, 3, 10, 20, 40, 80, 150, 300, 1e3, 1e4)),
 )
 
 
@@ -72,9 +88,9 @@ class _Filter(NamedTuple):
         return loadings
 
 
-def _filter(times: Floats, rho: float, walk: float) -> _Filter:
+def _filter(times: Floats, noise: Noise) -> _Filter:
     """Differencing twice, by `1 - lag` and `1 - c × lag`, leaves only neighbours correlated."""
-    steps = np.diff(times)
+    steps, rho, walk = np.diff(times), float(noise.autocorrelation), noise.walk
     kept = np.r_[0, rho**steps]
     c = np.r_[0, (1 - kept[1:]) * kept[:-1] / (1 - kept[:-1])]
     # For each part of the noise: its shocks' variances, and the weight of the shock before.
@@ -95,7 +111,7 @@ def estimate(series: Floats, times: Floats, n_pre: int, sums: Floats, noises: No
     rows = np.ascontiguousarray(series, dtype=float).reshape(-1, len(times))
     effects, variances, evidence = [], [], []
     for noise in noises:
-        factor = _filter(times, *noise)
+        factor = _filter(times, noise)
         white, later = np.split(factor.whiten(rows).reshape(series.shape), [n_pre], axis=2)
         loadings = factor.loadings(sums)
         gaps, gram = later @ loadings.T, np.einsum("ict,jct->ijc", white, white)
@@ -110,8 +126,8 @@ def estimate(series: Floats, times: Floats, n_pre: int, sums: Floats, noises: No
             gram = gram[1:, 1:] - slopes[:, None] * gram[0, 1:]
         squares = np.maximum(gram[0, 0], floor)
         effects.append(gaps[0])
-        variances.append(spread * squares[:, None] / freedom)
-        evidence.append(-log_det - 0.5 * freedom * np.log(squares))
+        variances.append(noise.margin**2 * spread * squares[:, None] / freedom)
+        evidence.append(np.log(noise.prior) - log_det - 0.5 * freedom * np.log(squares))
     weights, means = special.softmax(evidence, axis=0)[..., None], np.array(effects)
     effect = (weights * means).sum(axis=0)
     # Averaging scales, not variances, comes closer to the mixture's own quantiles.
@@ -137,7 +153,7 @@ def project(y: Floats, regressors: Floats, n_pre: int, level: float, noises: Noi
     found = estimate(np.vstack([regressors, filled])[:, None], times, known, sums, noises)
     (gap, total), (gap_se, total_se) = found.effect.reshape(2, -1), found.scale.reshape(2, -1)
 
-    likeliest = _filter(times, *noises[found.parts[0, :, 0, 0].argmax()])
+    likeliest = _filter(times, noises[found.parts[0, :, 0, 0].argmax()])
     white = likeliest.whiten(np.vstack([regressors, filled]))[:, :known]
     design, target = white[:-1].T, white[-1]
     residuals = target - design @ np.linalg.lstsq(design, target)[0]
