@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from helpers import mmm, refreshed, write_project
+from campaigns import finished
+from helpers import mmm, refreshed, table_project, write_project
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
@@ -12,7 +13,7 @@ from mmm_pipeline.experiments import gls
 from mmm_pipeline.experiments.history import History
 from mmm_pipeline.experiments.markets import stratified
 from mmm_pipeline.experiments.power import pseudo_experiments, tbr_power
-from mmm_pipeline.simulate import lead_account
+from mmm_pipeline.simulate import lead_account, world
 from mmm_pipeline.spec.experiments import GeoDesign
 from mmm_pipeline.spec.sources import PanelSpec
 
@@ -179,6 +180,16 @@ def test_a_power_study_is_consistent_with_its_own_history():
     assert cooled[0]["half_width"] > cheap["half_width"] and cheap["false_alarm_rate"] < 0.2
     curve = tables["tbr_power_curve"].query("design == 1")
     assert np.interp(cheap["detectable_lift_pct"], curve["lift_pct"], curve["power"]) > 0.6
+
+
+def test_weeks_that_the_model_leaves_out_do_not_reach_the_power_study(tmp_path):
+    frame = world(4, weeks=104, geos=6, channels=2).frame()
+    closed = frame["date"].between("2023-10-02", "2023-11-05") & (frame["geo"] == "geo_1")
+    model, found = {"leave_out": [{"start": "2023-10-04", "end": "2023-11-05"}]}, []
+    for kpi in (frame["kpi"], frame["kpi"].mask(closed, 0), frame["kpi"].mask(closed)):
+        project = table_project(tmp_path, frame.assign(kpi=kpi), model=model)
+        found.append(finished(project, last="tbr_power").table("tbr_power")["effect_se"])
+    assert found[0].equals(found[1]) and found[0].equals(found[2])
 
 
 def test_the_search_keeps_its_constraints_or_names_the_one_that_binds():

@@ -24,6 +24,11 @@ class History:
             return cls(daily, 1)
         return cls(panel.rename(columns={"week": "date"}), 7)
 
+    def without(self, start: date, end: date) -> "History":
+        """With a gap for each period that has a day from `start` to `end`."""
+        first = pd.Timestamp(start) - pd.Timedelta(days=self.days - 1)
+        return History(self.rows[~self.rows["date"].between(first, pd.Timestamp(end))], self.days)
+
     @property
     def dates(self) -> pd.DatetimeIndex:
         return pd.date_range(self.rows["date"].min(), self.rows["date"].max(), freq=f"{self.days}D")
@@ -35,7 +40,7 @@ class History:
         """Periods × geos, summed over the role's variables unless one is named. Gaps are NaN."""
         own = self.rows[self.rows["role"] == role]
         own = own if variable is None else own[own["variable"] == variable]
-        return own.groupby(["date", "geo"])["value"].sum().unstack().reindex(self.dates)
+        return own.groupby(["date", "geo"])["value"].sum(min_count=1).unstack().reindex(self.dates)
 
     def by_geo(self) -> pd.DataFrame | None:
         """The KPI, if it has geos."""

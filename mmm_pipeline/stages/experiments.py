@@ -36,6 +36,8 @@ def tbr_power(version: Version) -> Output:
     weekly, spec = version.table("panel"), version.mix_spec
     spend = weekly.query("role == 'spend'").groupby("geo")["value"].sum() / weekly["week"].nunique()
     history = _history(version, "kpi")
+    for period in spec.model.leave_out:
+        history = history.without(period.start, period.end)
     tables = experiments.tbr_power(history, spend, spec.geo_design, spec.panel, spec.seed)
     best = float(tables["tbr_power"]["detectable_lift_pct"].min())
     return Output(tables, {"best_detectable_lift_pct": best}, ["power"])
