@@ -8,9 +8,9 @@ sources:
     kpi: Net sales
 
 test:
-  treated: [Brayford, Eastholm, Harwick]
-  start: 2024-12-30
-  end: 2025-02-23
-  cooldown_days: 21
+  treated: [Carden, Eastholm, Harwick]
+  start: 2025-03-03
+  end: 2025-04-27
+  cooldown_days: 42
   channel: tv
-  spend_delta: -136355
+  spend_delta: -228015

@@ -1,10 +1,12 @@
 """The demo project: a simulated retailer's files, laid out as its platforms would download them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from mmm_pipeline.arrays import Floats
 
 from .variants import funnel, lead_account, two_products
 from .worlds import World, world
@@ -22,8 +24,11 @@ REGIONS = (
     "Ivydale",
     "Kestrel",
 )
-DARK_REGIONS, DARK_WEEKS, COOLDOWN_WEEKS = [1, 4, 7], slice(104, 112), 3
+DARK_REGIONS, DARK_WEEKS, COOLDOWN_WEEKS = [2, 4, 7], slice(113, 121), 6
 TV, SOCIAL, STUDY_WEEKS = 0, 2, slice(60, 68)
+YEARLY_GROWTH = 0.3
+PEAK_SEASON = {-2: 1.05, -1: 1.12, 0: 1.7, 1: 1.4, 2: 1.3, 3: 1.25, 4: 0.95, 5: 0.9}
+"""Demand against a usual week's, by weeks after that of Black Friday."""
 WEEKDAY_SHARES = np.array([0.13, 0.125, 0.13, 0.14, 0.16, 0.18, 0.135])
 README = """\
 # Demo project
@@ -33,14 +38,41 @@ The files in `raw/` are laid out like downloads from ad platforms.
 
 | Model | Template | What it shows |
 |---|---|---|
-| `main` | `mmm` | Ten regions and four channels, with a belief and two lift tests |
+| `main` | `mmm` | A growing retailer with a peak season: ten regions, four channels, a belief and two lift tests |
 | `tv_test` | `geo_lift` | The test in which TV went dark in three regions |
 | `funnel` | `mediated_mmm` | Site visits between spend and sales |
 | `products` | `multi_kpi_mmm` | Two product lines |
 | `bid_change` | `campaign_impact` | A change in bidding that cut the cost per lead by 4 |
 
 The true ROI behind `main` is {truth}.
+Its weekly schedule, `refresh_main`, is paused: switch it on under Automation in `mmm ui`.
 """
+
+
+@dataclass(frozen=True)
+class _GrowingWorld(World):
+    growth: Floats
+    """The business's size by week. Twice the size takes twice the spend, for twice the effect."""
+
+    def contributions(self, spend: Floats | None = None) -> Floats:
+        spend = self.spend if spend is None else spend
+        return self.growth * super().contributions(spend / self.growth)
+
+
+def _retailer() -> World:
+    """The shop as it would have been without its tests."""
+    steady = world(SEED, weeks=130, geos=len(REGIONS), noise=0.01)
+    years = (steady.weeks - steady.weeks.mean()).days.to_numpy() / 365.25
+    growth, peak = (1 + YEARLY_GROWTH) ** years, np.ones(len(years))
+    fridays = steady.weeks + pd.Timedelta(days=4)
+    for black_friday in np.flatnonzero((fridays.month == 11) & fridays.day.isin(range(23, 30))):
+        peak[black_friday + np.array(list(PEAK_SEASON))] = list(PEAK_SEASON.values())
+    # Media is mostly planned nationally, so the regions move together, as a geo test needs.
+    shares = steady.spend.sum(axis=2, keepdims=True) / steady.spend.sum(axis=(1, 2), keepdims=True)
+    spend = 0.7 * shares * steady.spend.sum(axis=1, keepdims=True) + 0.3 * steady.spend
+    spend[TV, :, DARK_WEEKS] = 1.5 * spend[TV].mean(axis=1, keepdims=True)
+    spend, rest = spend * growth * np.sqrt(peak), steady.rest * growth * peak
+    return _GrowingWorld(steady.weeks, REGIONS, steady.channels, spend, steady.price, rest, growth)
 
 
 def _without(business: World, channel: int, geos: list[int] | slice, weeks: slice) -> World:
@@ -51,8 +83,7 @@ def _without(business: World, channel: int, geos: list[int] | slice, weeks: slic
 
 def demo_files() -> dict[str, str]:
     """Each file's text, by its path in the data folder."""
-    usual = replace(world(SEED, weeks=130, geos=len(REGIONS), noise=0.015), geos=REGIONS)
-    usual.spend[TV, :, DARK_WEEKS] = 1.2 * usual.spend[TV].mean(axis=1, keepdims=True)
+    usual = _retailer()
     shop = _without(usual, TV, DARK_REGIONS, DARK_WEEKS)
     study = _without(shop, SOCIAL, slice(None), STUDY_WEEKS)
     lost = (study.kpi - shop.kpi)[:, STUDY_WEEKS].sum()

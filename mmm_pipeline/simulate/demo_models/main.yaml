@@ -1,5 +1,5 @@
 template: mmm
-description: A simulated retailer with ten regions. No real business is behind these numbers.
+description: A simulated, growing retailer with ten regions. No real business is behind these numbers.
 
 sources:
   - file: raw/shop_sales*.csv       # A newer download replaces an older one on the same days.
@@ -46,4 +46,7 @@ planning:
     no_tv: {multiply: {tv: 0}}
     a_fifth_more: {multiply: {all: 1.2}}
 
-# refresh: {cron: "0 6 * * 1", timezone: Europe/Berlin}
+refresh:
+  cron: "0 6 * * 1"                 # Mondays at six, if a file or this spec has changed.
+  timezone: Europe/Berlin
+  paused: true                      # Switch it on under Automation in `mmm ui`.
