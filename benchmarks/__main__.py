@@ -3,7 +3,16 @@
 import importlib
 import sys
 
-NAMES = ("reference", "accuracy", "templates", "estimators", "speed", "functions", "large")
+NAMES = (
+    "reference",
+    "accuracy",
+    "templates",
+    "estimators",
+    "speed",
+    "workers",
+    "functions",
+    "large",
+)
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:
