@@ -8,20 +8,32 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numba
+import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from llvmlite import ir
 from numba.core import codegen
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from pymc.pytensorf import compile as compile_graph
+from pytensor import scalar
 from pytensor.graph import graph_replace, rewrite_graph
 from pytensor.link.numba.dispatch import basic
 from pytensor.xtensor import as_xtensor
 
-from . import callback
+from . import callback, simd
 from .compiling import Layout
-from .jit import digest, loop_sources
+from .jit import MATHS, digest, loop_sources
+
+_scalar = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **MATHS)
+VECTORISED = {
+    scalar.Exp: _scalar(lambda x: simd.exp(x)),
+    scalar.Expm1: _scalar(lambda x: simd.exp(x) - 1.0),
+    scalar.Log: _scalar(lambda x: simd.log(x) if x > 1e-300 else -np.inf),
+}
+"""Used in place of the C library's, which keep a loop from using vector instructions."""
 
 
 def compile_model(build: Callable[[], pm.Model], machine: str, pointer: Path) -> None:
@@ -88,6 +100,8 @@ def _translate_equal_operations_once() -> None:
     known: dict[Any, Any] = {}
 
     def translate(op: Any, node: Any = None, **options: Any) -> Any:
+        if type(op) in VECTORISED and node.inputs[0].type.dtype == "float64":
+            return VECTORISED[type(op)]
         function, key = basic.numba_funcify_and_cache_key(op, node=node, **options)
         if key is None or node is None:
             return function
@@ -125,7 +139,19 @@ def _optimise_only_the_whole() -> None:
     codegen.JITCPUCodegen.set_env = lambda *_: None  # type: ignore[method-assign]
 
 
+def _count_references_plainly() -> None:
+    """No array in the graph is shared between threads, and atomic counts take a sixth of its time."""
+
+    def update(builder: Any, operation: str, pointer: Any, value: Any, ordering: str) -> Any:
+        before = builder.load(pointer)
+        builder.store(getattr(builder, operation)(before, value), pointer)
+        return before
+
+    ir.IRBuilder.atomic_rmw = update
+
+
 if __name__ == "__main__":
     gc.disable()
+    _count_references_plainly()
     rtsys.initialize(cpu_target.target_context)
     compile_model(*pickle.load(sys.stdin.buffer))
