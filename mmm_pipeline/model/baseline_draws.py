@@ -113,17 +113,13 @@ class BaselineDraws:
 
     @functools.cached_property
     def _variances(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """Of own noise, own wander, shared noise and shared wander: draws × series × coordinates."""
-        spectrum = self.setup.basis.spectrum
+        """Of own noise with the features, own wander, shared noise and shared wander, by coordinate."""
+        basis = self.setup.basis
         wander, shared = (
-            (self[name] ** 2 @ spectrum)[:, None] for name in ("wander", "shared_wander")
+            (self[name] ** 2 @ basis.spectrum)[:, None] for name in ("wander", "shared_wander")
         )
-        return (
-            self["noise"][..., None] ** 2,
-            wander,
-            self["shared_noise"][:, None, None] ** 2,
-            shared,
-        )
+        noise = self["noise"][..., None] ** 2 * basis.white + self.setup.feature_variance
+        return noise, wander, self["shared_noise"][:, None, None] ** 2 * basis.white, shared
 
     def _solve(self, rotated: Floats) -> tuple[Floats, Floats]:
         """Precision × coordinates, and the precision's diagonal."""
@@ -170,8 +166,7 @@ class BaselineDraws:
         coefficients[..., ~design.is_common] = (
             self.setup.problem.scales.kpi_sd * self["local_effect"]
         )
-        common = self._coefficients(shock, self["shared_noise"][:, None, None], rng)
-        coefficients[..., design.is_common] = own + loading * common
+        coefficients[..., design.is_common] = own
         mean_noise = sd * rng.standard_normal((draws, series, 1)) / np.sqrt(count + 1)
         white = times(noise, basis.inverse) - times(own, design.observed_features) + mean_noise
         level = self.residual.mean(axis=2, keepdims=True) - mean_noise

@@ -1,8 +1,8 @@
 """The baseline's features and kernels, gathered from the terms, and the basis that makes them simple.
 
 On its transformed scale the baseline is a Gaussian process: a level, linear effects, a wander and
-noise. All of it is integrated out. The effects' prior scales with the noise, so one generalised
-eigendecomposition gives coordinates that are independent for any amount of noise and wander.
+noise. All of it is integrated out. One generalised eigendecomposition gives coordinates in which
+those parts are independent.
 """
 
 import functools
@@ -93,14 +93,19 @@ class Design:
         _, vectors = linalg.eigh(*(contrasts @ x @ contrasts.T for x in (wander, covariance)))
         rotation = vectors.T @ contrasts
         spectrum = ((rotation @ self.observed_kernels) * rotation).sum(axis=2).clip(0)
-        return Basis(rotation, rotation @ covariance @ contrasts.T @ contrasts, spectrum)
+        return Basis(
+            rotation,
+            rotation @ covariance @ contrasts.T @ contrasts,
+            spectrum,
+            (rotation**2).sum(axis=1),
+        )
 
 
 @dataclass(frozen=True)
 class Basis:
-    """Coordinates in which the noise has unit variance, and each kernel is taken to be diagonal.
+    """Coordinates in which noise and features together have unit variance, and each part is taken to be diagonal.
 
-    That holds exactly for the pilot's mix of kernels. Sampling then varies each kernel's size, and
+    That holds exactly for the pilot's mix of them. Sampling then varies each one's size, and
     so averages over the kinds of wander at the cost of one rotation. There is one coordinate fewer
     than periods, since the level has a flat prior.
     """
@@ -111,3 +116,5 @@ class Basis:
     """Coordinates × periods: turns coordinates back into periods, about their mean."""
     spectrum: Floats
     """Kernels × coordinates: each kernel's variance."""
+    white: Floats
+    """By coordinate: the variance of white noise of size 1. The rest, up to 1, is the features'."""

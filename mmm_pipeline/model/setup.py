@@ -52,6 +52,11 @@ class Setup:
     def basis(self) -> Basis:
         return self.design.basis(self.tuning.noise, self.tuning.variances)
 
+    @property
+    def feature_variance(self) -> Floats:
+        """By coordinate of the basis: the prior variance of the common features' effects."""
+        return self.tuning.noise**2 * (1 - self.basis.white).clip(0)
+
     def tuned(self, **changes: Floats | float) -> Self:
         return replace(self, tuning=replace(self.tuning, **changes))  # type: ignore[arg-type]
 

@@ -60,6 +60,8 @@ def inputs(setup: "Setup") -> Inputs:
         "gap_slot": (cell, slots(aside)),
         "gap_centre": (("gap",), setup.tuning.demand[aside]),
         "rotation": (("coordinate", "period"), setup.basis.rotation),
+        "white": (("coordinate",), setup.basis.white),
+        "feature_variance": (("coordinate",), setup.feature_variance),
         "spectrum": (("kernel", "coordinate"), setup.basis.spectrum),
     }
 
@@ -119,9 +121,11 @@ def _gaussian(rotated: Any, equation: Equation) -> Any:
     from pytensor.xtensor import math
 
     def variance(noise: str, wander: str) -> Any:
-        return equation[noise] ** 2 + (equation[wander] ** 2 * equation["spectrum"]).sum("kernel")
+        wandering = (equation[wander] ** 2 * equation["spectrum"]).sum("kernel")
+        return equation[noise] ** 2 * equation["white"] + wandering
 
-    own, shared = variance("noise", "wander"), variance("shared_noise", "shared_wander")
+    own = variance("noise", "wander") + equation["feature_variance"]
+    shared = variance("shared_noise", "shared_wander")
     loading = equation["loading"]
     damping = 1 + shared * (loading**2 / own).sum("series")
     signal = (loading * rotated / own).sum("series")
