@@ -83,7 +83,9 @@ def draw_prior(problem: Problem, draws: int = 4_000) -> Posterior:
         term.add(sampler)
     found = sampler.kept.assign(relative_effect=sampler["relative_effect"].transpose("draw", ...))
     share = found["apparent_share"] * np.exp(-found["log_inflation"])
-    share = share * roi.idle_factors(inputs["is_pooled"].values, len(share), rng)
+    share = share * roi.idle_factors(
+        inputs["is_pooled"].values, problem.priors.idle_chance, len(share), rng
+    )
     return Posterior(setup, found.assign(contribution=share * data.kpi.sum()))
 
 

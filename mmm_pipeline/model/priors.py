@@ -29,6 +29,8 @@ class Priors:
     """The same for the typical ROI, where the KPI has a value in money. Its tails are heavy."""
     roi_spread: Pair = (0.5, 0.65)
     """Log-normal: the sd of log ROI between channels."""
+    idle_chance: float = 0.04
+    """The chance that a channel without a belief does next to nothing."""
     campaign_spread: float = 0.4
     """The sd of log ROI between a channel's campaigns."""
     organic_share: Pair = (0.02, 1.2)

@@ -8,6 +8,7 @@ that does nothing. A channel's campaigns have log ROIs that lie around the chann
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.model.beliefs import Stated
@@ -17,8 +18,13 @@ from mmm_pipeline.model.problem import Problem
 if TYPE_CHECKING:
     from mmm_pipeline.model.setup import Setup
 
-IDLE_CHANCE, IDLE_DROP, IDLE_SPREAD = 0.1, 2.75, 1.25
-"""The chance that a pooled channel is nearly idle, and how far below the rest it then is, in logs."""
+IDLE_DROP, IDLE_SPREAD = 2.75, 1.25
+"""How far below the rest a channel that is nearly idle lies, in logs."""
+SHARE_UNIT = 0.3
+"""Up to about this multiple of its share of spend, a channel's share of the KPI is sampled in logs.
+
+Above it the share itself is sampled, in which the data's constraints on sums of channels are straight.
+"""
 HEAVY_TAILS, NORMAL_TAILS = 4.0, 1_000.0
 """Degrees of freedom of Student's t."""
 
@@ -76,7 +82,8 @@ def inputs(setup: "Setup") -> Inputs:
         "own_share_sd": (("channel",), own_sd),
         **scalars(typical_mu=mu + priors.effect_shift * sd, typical_sd=sd, typical_nu=freedom),
         **scalars(spread_mu=np.log(priors.roi_spread[0]), spread_sd=priors.roi_spread[1]),
-        **scalars(channel_count=len(data.channels)),
+        **scalars(idle_log_odds=special.logit(priors.idle_chance)),
+        "share_unit": (("channel",), SHARE_UNIT * (spend / spend.sum() + 0.1 / len(spend))),
     }
 
 
@@ -94,21 +101,20 @@ def add(equation: Equation) -> None:
     centre = equation["share_centre"] + pooled * typical + equation["log_inflation"]
     centre += equation.scatter(parent, equation["parent_slot"])
     sd = math.where(equation["own_share_sd"] > 0, equation["own_share_sd"], spread)
-    count = equation["channel_count"]
-    share = (
-        pmd.LogNormal("share_times_count", centre + math.log(count), sd, **equation.positive(0.08))
-        / count
+    unit = equation["share_unit"]
+    share = unit * pmd.LogNormal(
+        "share_in_units", centre - math.log(unit), sd, **equation.positive(1.0)
     )
     pmd.Deterministic("apparent_share", share)
 
     # The ratio of the mixture's density to the log-normal's.
     gap, wide = math.log(share) - centre, math.sqrt(sd**2 + IDLE_SPREAD**2)
-    log_odds = np.log(IDLE_CHANCE / (1 - IDLE_CHANCE)) + math.log(sd / wide)
+    log_odds = equation["idle_log_odds"] + math.log(sd / wide)
     log_odds += 0.5 * ((gap / sd) ** 2 - ((gap + IDLE_DROP) / wide) ** 2)
     pmd.Potential("may_be_idle", pooled * math.softplus(log_odds))
 
 
-def idle_factors(is_pooled: Floats, draws: int, rng: np.random.Generator) -> Floats:
+def idle_factors(is_pooled: Floats, chance: float, draws: int, rng: np.random.Generator) -> Floats:
     """Draws × channels: what turns draws of the log-normal into draws of the mixture."""
-    idle = is_pooled * (rng.random((draws, len(is_pooled))) < IDLE_CHANCE)
+    idle = is_pooled * (rng.random((draws, len(is_pooled))) < chance)
     return np.exp(idle * rng.normal(-IDLE_DROP, IDLE_SPREAD, idle.shape))
