@@ -30,7 +30,7 @@ def print_exhibit(table: Table) -> None:
     """One of the report's tables, with each range in a column of its own."""
     rows = table.rows.to_dict("records")
     columns = []
-    for column in table.columns:
+    for column in (*table.columns, *table.remarks):
         columns.append([column.heading, *map(column.text, rows)])
         if column.bounds:
             columns.append([f"{column.level:.0%} range", *map(column.range_text, rows)])

@@ -2,6 +2,8 @@
 
 import math
 
+from mmm_pipeline.panel.roles import NATIONAL
+
 from .inputs import ReportInputs, span_of
 from .wording import capital, chance, counted, interval, listed, number, percent, plain
 
@@ -13,15 +15,16 @@ MOST_MOVES = 3
 
 def headline(inputs: ReportInputs) -> str:
     """What paid media returned, and which channels stand out."""
-    units, roi = inputs.units, inputs.units.roi_in_money(inputs["roi"])
+    units, roi = inputs.units, inputs.channels.query("spend > 0")
     spend, caused = roi["spend"].sum(), roi["contribution"].sum()
     told = (
         f"Paid media cost {units.money(spend)} and caused about {units.of_kpi(caused)} of "
         f"{units.the_kpi}, or {percent(roi['contribution_share'].sum())} of the total. "
         f"That is an ROI of {number(caused * (units.value or 1) / spend)}"
     )
-    if inputs.has("media_totals"):
-        whole = units.roi_in_money(inputs["media_totals"]).query("grain == 'window'").iloc[0]
+    if inputs.has("roi_by_period_totals"):
+        totals = inputs["roi_by_period_totals"].query(f"grain == 'window' and geo == '{NATIONAL}'")
+        whole = units.roi_in_money(totals[totals["channel"].isna()]).iloc[0]
         told += f" (90% range {interval(whole, 'roi')})"
     told += "."
     if units.break_even:
@@ -70,6 +73,29 @@ def outcome_results(inputs: ReportInputs) -> list[str]:
             f"{number(best['roi_mean'])} (90% range {interval(best, 'roi')})."
         )
     return told
+
+
+def changed_effects(inputs: ReportInputs) -> list[str]:
+    if not inputs.has("effect_over_time"):
+        return []
+    weeks = inputs["effect_over_time"].groupby("channel")
+    return [
+        f"The same media on {channel} now achieves {number(rows['effect_mean'].iloc[-1])} times what "
+        f"it did in {rows['week'].min():%b %Y} (90% range {interval(rows.iloc[-1], 'effect')})."
+        for channel, rows in weeks
+    ]
+
+
+def best_frequencies(inputs: ReportInputs) -> list[str]:
+    if not inputs.has("frequency"):
+        return []
+    best = inputs.units.roi_in_money(inputs["frequency"]).query("is_best")
+    return [
+        f"Of the frequencies tried on {row['channel']}, about {row['frequency']:.1f} impressions per "
+        f"person a week returns most: an ROI of {number(row['roi_mean'])} (90% range "
+        f"{interval(row, 'roi')}). Its usual frequency is {row['usual_frequency']:.1f}."
+        for row in best.to_dict("records")
+    ]
 
 
 def plan_weeks(inputs: ReportInputs) -> str:

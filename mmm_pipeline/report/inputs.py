@@ -39,6 +39,21 @@ class ReportInputs:
         """Whether all these tables exist and have rows."""
         return all(name in self.tables and len(self.tables[name]) > 0 for name in tables)
 
+    @property
+    def mix_spec(self) -> MixSpec:
+        assert isinstance(self.spec, MixSpec)
+        return self.spec
+
+    @cached_property
+    def channels(self) -> pd.DataFrame:
+        """`roi` from the best channel down, with campaigns summed and ROI in money if it can be."""
+        rows = self["roi"]
+        if self.has("roi_by_parent"):
+            parents = self["roi_by_parent"]
+            alone = rows["part_of"].isna() & ~rows["channel"].isin(parents["channel"])
+            rows = pd.concat([parents, rows[alone]], ignore_index=True)
+        return self.units.roi_in_money(rows).sort_values("roi_mean", ascending=False)
+
     @cached_property
     def units(self) -> Units:
         sources = self.spec.sources

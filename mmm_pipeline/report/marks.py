@@ -267,7 +267,7 @@ def _horizontal(x: pd.Series, title: str) -> tuple[pd.Series, Any, pd.Series]:
     """Dates or amounts as numbers, their axis, and the text that a tooltip gives for each."""
     if pd.api.types.is_datetime64_any_dtype(x):
         at = x.map({when: day(when) for when in x.unique()})
-        ticks = "%b %Y" if (x.max() - x.min()).days > 200 else "%e %b"
+        ticks = "%b ’%y" if (x.max() - x.min()).days > 200 else "%e %b"
         scale = lp.scale_x_datetime(_title(title), format=ticks)
         return x.astype("datetime64[ms]").astype("int64"), scale, at
     amounts = Amounts.of(x)

@@ -3,6 +3,7 @@
 from mmm_pipeline.spec import MixSpec
 
 from . import advice
+from .caveats import caveats
 from .inputs import ReportInputs
 from .readout import Readout
 from .wording import VERDICTS, percent
@@ -54,6 +55,7 @@ def conclusions(inputs: ReportInputs) -> list[tuple[str, list[str]]]:
             *advice.mediation_result(inputs),
             *advice.outcome_results(inputs),
         ],
+        "What to bear in mind": caveats(inputs),
         "What to move": [advice.budget_advice(inputs)],
         "What to test next": [advice.test_advice(inputs)],
     }

@@ -33,6 +33,8 @@ class Column:
     """The fields that hold the ends of its range."""
     level: float = 0.9
     """How likely the range is to hold the truth."""
+    remark: str | None = None
+    """The field that holds a few words to show below the value."""
 
     def text(self, row: dict[str, Any]) -> str:
         if pd.isna(value := row[self.field]):
@@ -45,8 +47,8 @@ class Column:
         return " to ".join(FORMATS[self.style](row[end]) for end in self.bounds)
 
 
-def text(heading: str, field: str) -> Column:
-    return Column(heading, field, "text")
+def text(heading: str, field: str, remark: str | None = None) -> Column:
+    return Column(heading, field, "text", remark=remark)
 
 
 def estimate(heading: str, name: str, style: Style = "number", middle: str = "") -> Column:
@@ -65,7 +67,15 @@ class Table:
     """The fields, `period` or `geo`, by which the reader's choice picks the rows that are shown."""
 
     @property
+    def remarks(self) -> list[Column]:
+        """The remarks that any row has, as columns of their own."""
+        fields = [column.remark for column in self.columns if column.remark]
+        return [text("Remark", field) for field in fields if self.rows[field].str.len().any()]
+
+    @property
     def data(self) -> pd.DataFrame:
         """The numbers behind it, at full precision."""
-        shown = [name for c in self.columns for name in (c.field, *(c.bounds or ()))]
+        shown = [
+            name for c in self.columns for name in (c.field, *(c.bounds or ()), c.remark) if name
+        ]
         return self.rows[list(dict.fromkeys([*self.chosen_by, *shown]))]

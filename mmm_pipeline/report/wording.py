@@ -22,6 +22,10 @@ PLAIN_WORDS = {
     "seasonal_naive": "as a year before",
     "carry_last": "as in the last week",
     "zero": "set to zero",
+    "stopped": "still stopped",
+    "kept": "as they last stood",
+    "forecast": "forecast from their own past",
+    "supplied": "as supplied",
 }
 
 

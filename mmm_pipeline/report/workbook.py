@@ -21,19 +21,11 @@ from .tables import Column, Table, text
 from .wording import day
 
 SHEETS = (
-    *("period_returns", "due_to", "marginal_roi", "mediation", "roi_by_outcome", "cross_effects"),
-    *(
-        "budget_plan",
-        "scenarios",
-        "forecast",
-        "next_tests",
-        "lift_tests",
-        "forecast_record",
-        "drift",
-    ),
-    *("parts", "weekly_contributions", "weekly_fit", "impact_series"),
-    *("scorecard", "findings", "reconciliation"),
-)
+    "period_returns", "due_to", "marginal_roi", "campaigns", "levers", "mediation",
+    "roi_by_outcome", "cross_effects", "budget_plan", "scenarios", "forecast", "next_tests",
+    "lift_tests", "forecast_record", "drift", "parts", "weekly_contributions", "weekly_fit",
+    "impact_series", "scorecard", "findings", "reconciliation",
+)  # fmt: skip
 """The tables that get a sheet, in order, if the results have them."""
 SUMMARY_COLUMNS, SUMMARY_WIDTH = 9, 15
 NUMBER_FORMATS = {
@@ -140,7 +132,7 @@ def _with_keys(table: Table) -> Table:
 def _write_table(book: Any, sheet: Any, top: int, table: Table) -> list[Column]:
     """Write the headings and the rows. Returns the columns, with each end of a range as one."""
     columns = []
-    for column in table.columns:
+    for column in (*table.columns, *table.remarks):
         columns.append(column)
         for end, field in zip(("low", "high"), column.bounds or (), strict=False):
             heading = f"{column.heading}: {end} end of {column.level:.0%} range"

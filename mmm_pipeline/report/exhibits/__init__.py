@@ -3,6 +3,7 @@
 from . import (  # noqa: F401  (They register their exhibits.)
     checks,
     drivers,
+    effects,
     evidence,
     experiments,
     forecasts,

@@ -4,7 +4,7 @@ import pandas as pd
 
 from mmm_pipeline.report.inputs import ReportInputs
 from mmm_pipeline.report.tables import Column, Table, text
-from mmm_pipeline.report.wording import capital, plain, without_exponents
+from mmm_pipeline.report.wording import without_exponents
 
 from .registry import TABLES
 
@@ -13,16 +13,12 @@ CONCERNS = ("fail", "error", "review")
 
 
 def graded(inputs: ReportInputs) -> pd.DataFrame:
-    """The scorecard with its concerns first, and with `name` and `detail` as people would write them."""
+    """The scorecard with its concerns first, and with `detail` as people would write it."""
     rows = inputs["scorecard"]
     order = {status: place for place, status in enumerate((*CONCERNS, "pass"))}
     rows = rows.sort_values("status", key=lambda status: status.map(order), kind="stable")
     detail = rows["detail"].where(rows["detail"] != rows["message"]).fillna("")
     return rows.assign(
-        name=[
-            capital(plain(name).replace("roi", "ROI").replace("kpi", "KPI"))
-            for name in rows["check"]
-        ],
         detail=detail.map(without_exponents),
         action=rows["action"].fillna(""),
         concern=rows["status"].isin(CONCERNS),
@@ -33,7 +29,7 @@ def graded(inputs: ReportInputs) -> pd.DataFrame:
 def scorecard(inputs: ReportInputs) -> Table:
     columns = [
         text("Status", "status"),
-        text("Check", "name"),
+        text("Check", "check"),
         text("Result", "message"),
         text("Detail", "detail"),
         text("What to do", "action"),

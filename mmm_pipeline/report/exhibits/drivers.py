@@ -11,6 +11,7 @@ from .registry import CHARTS, TABLES, Chart, ranged, stacked
 
 MEDIA = ("paid", "organic")
 WITHOUT_MEDIA = "without media"
+MOST_PARTS = 8
 
 
 def against_data(
@@ -18,10 +19,11 @@ def against_data(
 ) -> marks.Plot:
     """The `observed` KPI by `week`, and the model's `kpi` in the weeks that have one."""
     rows = rows.assign(x=rows["week"])
-    observed = rows.dropna(subset="observed").drop_duplicates("week")
-    observed = observed[["x"]].assign(middle=observed["observed"], series="observed", piece="")
+    weeks = rows.drop_duplicates("week")
+    gaps = weeks["observed"].isna().cumsum().astype(str)
+    observed = weeks[["x"]].assign(middle=weeks["observed"], series="observed", piece=gaps)
     model = ranged(rows, "kpi", middle, series=name, piece=rows.get("fold", ""))
-    both = stacked(observed, model.dropna(subset="middle"))
+    both = stacked(observed, model).dropna(subset="middle")
     return marks.lines(both, "Week", inputs.units.kpi_axis, {"observed": marks.INK})
 
 
@@ -57,6 +59,7 @@ def weekly_contributions(inputs: ReportInputs) -> Table:
         text("Part", "component"),
         Column(inputs.units.kpi_axis, "contribution"),
     ]
+    rows["kind"] = rows["kind"].map(plain)
     return Table("Weekly contributions", "A week's parts add up to its fit.", rows, columns)
 
 
@@ -65,7 +68,7 @@ def parts(inputs: ReportInputs) -> Table:
     totals = inputs["contributions"].groupby(["kind", "component"], sort=False)["contribution"]
     rows = totals.sum().reset_index()
     rows["share"] = rows["contribution"] / rows["contribution"].sum()
-    # Seasonality and controls are measured from their averages, so their totals are nothing.
+    # Seasons and controls are measured from their averages, so their totals may be nothing.
     rows = rows[rows["kind"].isin(MEDIA) | (rows["share"].abs() > 1e-6)]
     rows = rows.sort_values("contribution", ascending=False).assign(kind=rows["kind"].map(plain))
     columns = [
@@ -98,6 +101,25 @@ def decomposition(inputs: ReportInputs) -> Chart:
     note = f"As fitted, by week over {inputs.window}."
     data = weekly["contribution"].sum().reset_index()
     return Chart("Media on top of everything else", note, data, draw)
+
+
+@CHARTS.of("contributions")
+def other_drivers(inputs: ReportInputs) -> Chart:
+    def draw(rows: pd.DataFrame) -> marks.Plot:
+        swings = rows.groupby("component")["contribution"].std().nlargest(MOST_PARTS)
+        rows = rows.set_index("component").loc[swings.index].reset_index()
+        rows = rows.assign(x=rows["week"], middle=rows["contribution"], panel=rows["component"])
+        return marks.lines(rows.assign(series="effect"), "Week", inputs.units.kpi_axis)
+
+    table = inputs["contributions"]
+    weekly = table[~table["kind"].isin(MEDIA)].groupby(["component", "week"], sort=False)
+    note = (
+        f"The parts that moved most over {inputs.window}, each on its own scale. All but the "
+        "baseline are shown as a rise or fall from it."
+    )
+    return Chart(
+        "Everything other than media", note, weekly["contribution"].sum().reset_index(), draw
+    )
 
 
 @CHARTS.of("contributions", "roi_by_outcome")

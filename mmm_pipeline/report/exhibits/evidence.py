@@ -102,7 +102,7 @@ def _drift(inputs: ReportInputs) -> pd.DataFrame:
 
 
 @CHARTS.of("drift")
-def drift(inputs: ReportInputs) -> Chart:
+def drift(inputs: ReportInputs) -> Chart | None:
     def draw(rows: pd.DataFrame) -> marks.Plot:
         causes = rows.set_index("channel").filter(like="from_")
         causes = causes.loc[:, causes.any() | (causes.columns == "from_sampling")]
@@ -111,6 +111,8 @@ def drift(inputs: ReportInputs) -> Chart:
         long["start"] = long.groupby(["name", long["value"] > 0])["value"].cumsum() - long["value"]
         return marks.bars(long, "Change in ROI", side_by_side=False)
 
+    if not inputs["drift"]["change"].any():
+        return None
     note = "Each version's ROI is over its own weeks. Sampling is the noise of the computation."
     return Chart("Why each ROI moved", note, _drift(inputs), draw)
 

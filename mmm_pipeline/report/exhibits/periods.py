@@ -9,7 +9,7 @@ from mmm_pipeline.report.tables import Column, Table, estimate, text
 from mmm_pipeline.report.wording import day, days
 
 from .registry import CHARTS, TABLES, Chart, ranged, stacked
-from .returns import MOST_PANELS, break_even_note, by_roi
+from .returns import MOST_PANELS, break_even_note
 
 ALL_WEEKS, ALL_CHANNELS, TOTAL = "All weeks", "All paid media", "Total change"
 CHOSEN_BY = ("period", "geo")
@@ -57,11 +57,19 @@ def _returns(inputs: ReportInputs) -> pd.DataFrame:
         for rows in _with_geos(inputs, "roi", "roi_by_geo")
     ]
     rows = stacked(*window, *_with_geos(inputs, "roi_by_period", "roi_by_period_and_geo"))
-    order = {name: place for place, name in enumerate(by_roi(inputs)["channel"])}
-    rows = rows.sort_values("channel", key=lambda names: names.map(order), kind="stable")
-    if inputs.has("media_totals"):
-        totals = inputs["media_totals"].assign(channel=ALL_CHANNELS)
-        rows = stacked(rows, totals.assign(period=totals["period"].fillna(ALL_WEEKS)))
+    # Each channel is followed by its campaigns, from the best over the window down.
+    ranks = {name: rank for rank, name in enumerate(inputs.channels["channel"])}
+    parent = inputs["roi"].reindex(columns=["channel", "part_of"]).set_index("channel")["part_of"]
+    rows["rank"] = rows["channel"].map(parent.dropna().map(ranks).to_dict() | ranks)
+    if inputs.has("roi_by_period_totals"):
+        totals = inputs["roi_by_period_totals"]
+        totals = totals.assign(
+            rank=totals["channel"].map(ranks),
+            channel=(totals["channel"] + ": all campaigns").fillna(ALL_CHANNELS),
+            period=totals["period"].fillna(ALL_WEEKS),
+        )
+        rows = stacked(totals, rows)
+    rows = rows.sort_values("rank", kind="stable", na_position="last")
     fields = [
         *CHOSEN_BY,
         "channel",
@@ -107,7 +115,8 @@ def period_roi(inputs: ReportInputs) -> Chart | None:
 
     if not _can_choose(inputs):
         return None
-    data = _returns(inputs)[[*CHOSEN_BY, "channel", "roi_mean", "roi_q05", "roi_q95"]]
+    paid = _returns(inputs).groupby("channel").filter(lambda rows: rows["spend"].any())
+    data = paid[[*CHOSEN_BY, "channel", "roi_mean", "roi_q05", "roi_q95"]]
     note = f"With 90% ranges.{break_even_note(inputs)}"
     return Chart("ROI in the period", note, data, draw, opening_choice(inputs))
 

@@ -40,13 +40,12 @@ def budget_plan(inputs: ReportInputs) -> Table | None:
         change=rows["change_pct"] / 100, remark=[", ".join(filter(None, pair)) for pair in remarks]
     )
     columns = [
-        text("Channel", "channel"),
+        text("Channel", "channel", "remark"),
         *[text("Region", "geo")] * bool(rows["geo"].notna().any()),
         Column("Spend as it was", "spend_today"),
         Column("Spend as planned", "spend_planned"),
         Column("Change", "change", "percent_change"),
         Column("Marginal ROI after the move", "marginal_roi"),
-        *[text("Remark", "remark")] * bool(rows["remark"].str.len().any()),
     ]
     note = f"Spend over {plan_weeks(inputs)}. ROI is {inputs.units.roi_basis}."
     return Table("Budget plan", note, rows, columns)

@@ -1,19 +1,17 @@
 """What each channel returned over the whole window, and how that depends on its spend."""
 
+import numpy as np
 import pandas as pd
 
 from mmm_pipeline.report import marks
+from mmm_pipeline.report.caveats import SUSPECT
 from mmm_pipeline.report.inputs import ReportInputs
 from mmm_pipeline.report.tables import Column, Table, estimate, text
+from mmm_pipeline.report.wording import capital
 
 from .registry import CHARTS, TABLES, Chart, ranged, stacked
 
 MOST_PANELS = 12
-
-
-def by_roi(inputs: ReportInputs) -> pd.DataFrame:
-    """The table `roi` from the best channel down, in money where the KPI has a value."""
-    return inputs.units.roi_in_money(inputs["roi"]).sort_values("roi_mean", ascending=False)
 
 
 def roi_note(inputs: ReportInputs) -> str:
@@ -27,25 +25,43 @@ def break_even_note(inputs: ReportInputs) -> str:
     return " The dashed line is where revenue equals spend." if units.value else ""
 
 
-@TABLES.of("roi", name="roi")
-def roi_table(inputs: ReportInputs) -> Table:
-    units, rows = inputs.units, by_roi(inputs)
+def _roi_table(inputs: ReportInputs, title: str, rows: pd.DataFrame, *groups: Column) -> Table:
+    units, suspect = (
+        inputs.units,
+        rows.reindex(columns=["follows_demand"])["follows_demand"] >= SUSPECT,
+    )
+    remark = np.select([rows["spend"] == 0, suspect], ["organic", "may follow demand"], "")
     columns = [
-        text("Channel", "channel"),
+        *groups,
+        text("Campaign" if groups else "Channel", "channel", "remark"),
         Column(units.spend_axis, "spend"),
-        Column(f"{units.kpi} caused", "contribution"),
+        Column(f"{capital(units.kpi)} caused", "contribution"),
         estimate("ROI", "roi"),
     ]
     if units.value != 1:
         columns.append(
             estimate("Cost per unit", "cost_per_outcome", middle="cost_per_outcome_median")
         )
-    return Table("Return on spend", roi_note(inputs), rows, columns)
+    return Table(title, roi_note(inputs), rows.assign(remark=remark), columns)
+
+
+@TABLES.of("roi", name="roi")
+def roi_table(inputs: ReportInputs) -> Table:
+    return _roi_table(inputs, "Return on spend", inputs.channels)
+
+
+@TABLES.of("roi", "roi_by_parent")
+def campaigns(inputs: ReportInputs) -> Table:
+    rows = inputs.units.roi_in_money(inputs["roi"])
+    rows["part_of"] = rows["part_of"].fillna(rows["channel"])
+    rows = rows[rows["part_of"].isin(inputs["roi_by_parent"]["channel"])]
+    rows = rows.sort_values(["part_of", "roi_mean"], ascending=[True, False])
+    return _roi_table(inputs, "Return by campaign", rows, text("Channel", "part_of"))
 
 
 @TABLES.of("roi")
 def marginal_roi(inputs: ReportInputs) -> Table:
-    units, rows = inputs.units, by_roi(inputs)
+    units, rows = inputs.units, inputs.channels.query("spend > 0")
     columns = [
         text("Channel", "channel"),
         Column(f"Share of {units.the_kpi}", "contribution_share", "percent"),
@@ -72,7 +88,9 @@ def roi(inputs: ReportInputs) -> Chart:
         )
         return marks.intervals(both, inputs.units.roi_axis, inputs.units.break_even)
 
-    data = by_roi(inputs).filter(regex=r"^(channel|(marginal_)?roi_(mean|q05|q95))$")
+    data = inputs.channels.query("spend > 0").filter(
+        regex=r"^(channel|(marginal_)?roi_(mean|q05|q95))$"
+    )
     note = f"Over {inputs.window}, with 90% ranges.{break_even_note(inputs)}"
     return Chart("ROI, and the return on a little more", note, data, draw)
 
