@@ -19,7 +19,8 @@ def result_tables(
     data, problem = posterior.data, posterior.problem
     tables = {"roi": roi_table(posterior)} | decomposition(posterior, reported_kpi(panel, data))
     if problem.campaigns:
-        tables["roi_by_parent"] = roi_table(posterior, problem.campaigns)
+        parents = roi_table(posterior, problem.campaigns)
+        tables["roi_by_parent"] = parents.drop(columns=["kind", "part_of"])
     if len(data.series) > 1:
         tables["roi_by_outcome" if data.by_outcome else "roi_by_geo"] = roi_by_series(posterior)
     if problem.tests:
