@@ -8,8 +8,11 @@ from mmm_pipeline.model.terms.changing_effect import changing_channels
 from mmm_pipeline.spec import MixSpec
 
 from .associations import cross_effects, mediation
+from .calendar import calendar
 from .decomposition import decomposition
+from .due_to import due_to
 from .effects import effect_over_time, frequency_table, lever_table
+from .periods import roi_by_period
 from .roi import lift_table, roi_by_series, roi_table
 
 
@@ -17,7 +20,10 @@ def result_tables(
     posterior: Posterior, panel: pd.DataFrame, spec: MixSpec
 ) -> dict[str, pd.DataFrame]:
     data, problem = posterior.data, posterior.problem
-    tables = {"roi": roi_table(posterior)} | decomposition(posterior, reported_kpi(panel, data))
+    kpi, periods = reported_kpi(panel, data), calendar(data.weeks, spec.report.fiscal_year_start)
+    tables = {"roi": roi_table(posterior)} | decomposition(posterior, kpi)
+    tables |= roi_by_period(posterior, periods)
+    tables |= due_to(posterior, tables["contributions"], kpi, periods)
     if problem.campaigns:
         parents = roi_table(posterior, problem.campaigns)
         tables["roi_by_parent"] = parents.drop(columns=["kind", "part_of"])

@@ -10,6 +10,7 @@ from .common import BaseSpec
 from .experiments import GeoDesign
 from .model import ModelSpec
 from .planning import PlanningSpec
+from .report import ReportSpec
 
 
 class ReviewSpec(Section):
@@ -33,6 +34,8 @@ class MixSpec(BaseSpec):
     """Scenarios, the forecast, the budget and possible tests."""
     geo_design: GeoDesign = GeoDesign()
     """The geo tests whose power is studied."""
+    report: ReportSpec = ReportSpec()
+    """How results are divided into periods."""
 
     def file_patterns(self) -> list[str]:
         tables = [

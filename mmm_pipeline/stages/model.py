@@ -66,8 +66,8 @@ def roi(version: Version) -> Output:
     """ROI, marginal ROI and cost per outcome, with weekly contributions that add up to the fit."""
     fitted = stored_posterior(version)
     tables = results.result_tables(fitted, version.table("panel"), version.mix_spec)
-    extra = {"mediation": "mediation", "roi_by_outcome": "waterfall"}
-    figures = ["roi", "fitted", "decomposition", *(extra[t] for t in tables if t in extra)]
+    figures = ["roi", "fitted", "decomposition", "due_to"]
+    figures += ["mediation", "waterfall", "effect_over_time", "frequency"]
     by_channel = tables["roi"].set_index("channel")["roi_mean"].dropna()
     facts = {f"roi: {name}": value for name, value in by_channel.items()}
     return Output(tables, facts | {"grain": "week" if fitted.data.is_weekly else "month"}, figures)
