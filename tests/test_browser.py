@@ -11,10 +11,11 @@ from playwright.sync_api import expect, sync_playwright
 from report_helpers import renamed
 
 from mmm_pipeline import planning
-from mmm_pipeline.model import load_fit
 from mmm_pipeline.report import chart, report_html
 from mmm_pipeline.report.tables import FORMATS
+from mmm_pipeline.report.wording import interval, number
 from mmm_pipeline.spec.planning import Scenario
+from mmm_pipeline.stages.posteriors import stored_posterior
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 expect.set_options(timeout=60_000)
@@ -53,6 +54,38 @@ def download(page, exhibit):
     return pd.read_csv(started.value.path())
 
 
+@pytest.mark.parametrize(("period", "region"), [("Q3 2024", None), ("Feb 2025", 3), ("2024", 0)])
+def test_a_chosen_period_and_region_show_the_tables_numbers(page, demo, period, region):
+    version = demo[1]
+    visit(page, version.report_file)
+    page.select_option("[name=period]", period)
+    returns, changes = version.table("roi_by_period"), version.table("due_to")
+    if region is not None:
+        page.select_option("[name=geo]", geo := version.table("roi_by_geo")["geo"][region])
+        returns = version.table("roi_by_period_and_geo").query(f"geo == '{geo}'")
+        changes = version.table("due_to_by_geo").query(f"geo == '{geo}'")
+    returns, changes = (rows[rows["period"] == period] for rows in (returns, changes))
+
+    shown = page.locator("#table-period_returns tbody tr").all_inner_texts()
+    assert len(shown) == len(returns) + 1 == 5
+    for row in returns.to_dict("records"):
+        cells = [row["channel"], number(row["spend"]), number(row["contribution"])]
+        cells += [interval(row, "contribution"), number(row["earned"]), number(row["roi_mean"])]
+        assert " ".join([*cells, interval(row, "roi")]).split() in [line.split() for line in shown]
+    stored = returns.set_index("channel")[["roi_mean", "roi_q05", "roi_q95"]]
+    for exhibit in ("table-period_returns", "chart-period_roi"):
+        read = download(page, exhibit).set_index("channel").loc[stored.index, stored.columns]
+        pd.testing.assert_frame_equal(read, stored, check_exact=True)
+    assert page.locator("#chart-period_roi circle").count() == len(shown)
+
+    total = page.locator("#table-due_to tbody tr").first.inner_text()
+    assert (number(changes["change"].sum(), True) if len(changes) else "Choose a period") in total
+
+
+def test_the_demos_report_is_under_five_megabytes(demo):
+    assert demo[1].report_file.stat().st_size < 5e6
+
+
 def test_the_sliders_give_the_exact_answer(page, demo):
     version = demo[1]
     visit(page, version.report_file)
@@ -60,7 +93,7 @@ def test_the_sliders_give_the_exact_answer(page, demo):
         for name, factor in factors.items():
             page.locator("#sliders label", has_text=name).locator("input").fill(str(factor))
         asked = {"a": Scenario(multiply=factors)}
-        exact = planning.what_if(load_fit(version.posterior_file), asked, version.spec.panel)[
+        exact = planning.what_if(stored_posterior(version), asked, version.spec.panel)[
             "scenarios"
         ].iloc[0]
         shown = [

@@ -56,7 +56,7 @@ def test_long_names_stay_distinct():
     assert len(set(marks.labels(names).values())) == 3
 
 
-def test_every_chart_is_a_picture_with_a_title_and_users_names_as_text(stored_inputs):
+def test_every_chart_is_a_picture_with_a_title_and_users_names_as_text(stored_inputs, capfd):
     name = r'<a href="x">a</a>\(b\)'
     charts = report.charts(renamed(stored_inputs, {"tv": name}))
     assert {"roi", "decomposition", "response_curves", "forecast", "period_roi"} <= set(charts)
@@ -64,6 +64,7 @@ def test_every_chart_is_a_picture_with_a_title_and_users_names_as_text(stored_in
         assert chart.title in texts_of(svg := chart.svg()) and "<a " not in svg
     shown = "".join(texts_of(charts["roi"].svg())).replace("\N{WORD JOINER}", "")
     assert name.replace(" ", "") in shown.replace(" ", "") and "÷ spend" in shown
+    assert capfd.readouterr() == ("", "")
 
 
 def test_roi_is_in_money_where_the_kpi_has_a_value(stored_inputs):
@@ -108,6 +109,22 @@ def test_no_code_or_exponent_shows(stored_inputs):
     checks = stored_inputs["scorecard"].assign(detail="It is highest for tv: 4.88e-17.")
     words = words_of(with_tables(stored_inputs, scorecard=checks))
     assert not re.findall(r"\de[-+]\d|\bnan\b|\bNone\b|seasonal_naive|r_hat", words)
+
+
+def test_what_limits_trust_is_on_the_first_screen(stored_inputs):
+    roi, weeks = stored_inputs["roi"], stored_inputs.weeks
+    emails = pd.DataFrame({"channel": ["emails"], "spend": 0.0, "contribution": 5.0})
+    months = pd.date_range(weeks[0].replace(day=1), weeks[-1], freq="MS")
+    grains = {"period_start": months, "period_end": months + pd.offsets.MonthEnd()}
+    inputs = with_tables(
+        with_model(stored_inputs, kpi_unit="money"),
+        roi=pd.concat([roi.assign(follows_demand=(roi["channel"] == "search") * 0.8), emails]),
+        grains=pd.DataFrame(grains).assign(role="kpi", variable="kpi"),
+    )
+    first_screen = words_of(inputs).partition("By period")[0]
+    assert "Spend on search seems to rise and fall with demand" in first_screen
+    assert f"by month, so the model learns from {len(months)} figures" in first_screen
+    assert "emails organic" in first_screen and first_screen.count("emails") == 1
 
 
 def test_a_ratios_effect_is_given_in_money(tmp_path):

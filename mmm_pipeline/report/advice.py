@@ -18,8 +18,8 @@ def headline(inputs: ReportInputs) -> str:
     units, roi = inputs.units, inputs.channels.query("spend > 0")
     spend, caused = roi["spend"].sum(), roi["contribution"].sum()
     told = (
-        f"Paid media cost {units.money(spend)} and caused about {units.of_kpi(caused)} of "
-        f"{units.the_kpi}, or {percent(roi['contribution_share'].sum())} of the total. "
+        f"Paid media cost {units.money(spend)} and caused about {units.named(caused)}, or "
+        f"{percent(roi['contribution_share'].sum())} of the total. "
         f"That is an ROI of {number(caused * (units.value or 1) / spend)}"
     )
     if inputs.has("roi_by_period_totals"):

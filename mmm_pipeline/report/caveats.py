@@ -56,6 +56,6 @@ def _outliers(inputs: ReportInputs) -> str | None:
     if weeks.empty:
         return None
     return (
-        f"It sets aside {counted(len(weeks), 'unusual week')}, starting {listed(map(day, weeks), 3)}. "
+        f"The model sets aside {counted(len(weeks), 'unusual week')}, starting {listed(map(day, weeks), 3)}. "
         "Name any that had a known cause under `model.events`."
     )

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .inputs import ReportInputs, span_of
+from .inputs import ReportInputs
 from .tables import Column, Table, estimate, text
-from .wording import listed, plain
+from .wording import day, listed, plain
 
 SIDES = ("a", "b")
 ROI = ["roi_mean", "roi_q05", "roi_q95"]
@@ -89,9 +89,7 @@ class Comparison:
             Column("Score (CRPS)", "crps"),
             Column("Weeks in 90% range", "covered", "percent"),
         ]
-        note = (
-            f"On {span_of(self._held_out[0].index)}, which both held out. A lower score is better."
-        )
+        note = f"On what both held out since {day(self._held_out[0].index[0])}. A lower score is better."
         return Table("Held-out weeks", note, pd.DataFrame(rows), columns)
 
     def conclusions(self) -> list[str]:

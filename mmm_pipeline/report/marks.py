@@ -79,12 +79,14 @@ class Amounts:
     def ticks(self) -> str:
         return f"{{,.6~g}}{self.suffix}"
 
-    def hover(self, *fields: str) -> Any:
-        """A tooltip in which these fields are written to four digits."""
-        tooltip = lp.layer_tooltips().disable_splitting()
-        for name in fields:
+    def hover(self, title: str, value: str, level: float | None = None) -> Any:
+        """A tooltip of the fields `title` and `value`. With a `level`, also of `low` and `high`."""
+        tooltip = (
+            lp.layer_tooltips().disable_splitting().title(f"@{title}").line(f"@series|@{value}")
+        )
+        for name in (value, "low", "high") if level else (value,):
             tooltip = tooltip.format(f"@{name}", f"{{,.4~g}}{self.suffix}")
-        return tooltip
+        return tooltip.line(f"{level:.0%} range|@low to @high") if level else tooltip
 
 
 def intervals(
@@ -100,21 +102,17 @@ def intervals(
     """
     ends = ["low", "middle", "high"]
     amounts = Amounts.of(rows[["middle"]])
-    plot, series = _by_name(rows, ends, amounts, axis)
-    tooltip = amounts.hover(*ends).title("@name").line("@series|@middle")
-    plot += lp.geom_segment(
-        lp.aes(x="low", xend="high", y="place", yend="place", color="series"),
-        size=2,
-        alpha=0.45,
-        tooltips="none",
-    )
-    plot += lp.geom_point(
-        lp.aes("middle", "place", color="series"),
-        size=4,
-        tooltips=tooltip.line(f"{level:.0%} range|@low to @high")
-        if rows["low"].notna().any()
-        else tooltip,
-    )
+    plot, data, series = _by_name(rows, ends, amounts, axis)
+    ranged, lone = _by_range(data)
+    line = lp.aes(x="low", xend="high", y="place", yend="place", color="series")
+    dot = lp.aes("middle", "place", color="series")
+    if ranged:
+        plot += lp.geom_segment(line, data=ranged, size=2, alpha=0.45, tooltips="none")
+        plot += lp.geom_point(
+            dot, data=ranged, size=4, tooltips=amounts.hover("name", "middle", level)
+        )
+    if lone:
+        plot += lp.geom_point(dot, data=lone, size=4, tooltips=amounts.hover("name", "middle"))
     if reference is not None:
         plot += _rule(lp.geom_vline, xintercept=reference / amounts.unit, linetype="dashed")
     plot += lp.coord_cartesian(xlim=(None, limit and limit / amounts.unit))
@@ -132,11 +130,12 @@ def bars(
     start = rows.get("start", 0.0)
     rows, ends = rows.assign(start=start, end=start + rows["value"]), ["start", "end", "value"]
     amounts = Amounts.of(rows[ends], in_percent)
-    plot, series = _by_name(rows, ends, amounts, axis, side_by_side)
+    plot, data, series = _by_name(rows, ends, amounts, axis, side_by_side)
     plot += lp.geom_rect(
         lp.aes(xmin="start", xmax="end", ymin="bottom", ymax="top", fill="series"),
+        data=columns_of(data),
         size=0,
-        tooltips=amounts.hover("value").title("@name").line("@series|@value"),
+        tooltips=amounts.hover("name", "value"),
     )
     return plot + _colours("fill", series, colours)
 
@@ -153,8 +152,8 @@ def lines(
 ) -> Plot:
     """A line of `middle` against `x` for each `series`, in a band where it has `low` and `high`.
 
-    Optional columns: `panel` draws small charts side by side, `piece` breaks a series' line,
-    and `dot` marks points. The rules are dashed lines.
+    Optional columns: `panel` draws small charts side by side, `piece` breaks a series' line
+    as a missing value does, and `dot` marks points. The rules are dashed lines.
     """
     ends = ["low", "middle", "high"]
     rows = rows.assign(**{end: np.nan for end in ends if end not in rows})
@@ -162,32 +161,27 @@ def lines(
     x, x_scale, at = _horizontal(rows["x"], x_axis)
     data = _passed(rows).assign(x=x, at=at, series=rows["series"].map(series))
     data[ends] = rows[ends] / amounts.unit
-    data["piece"] = rows.groupby(["series", *rows.filter(["piece"])], sort=False).ngroup()
+    pieces = [rows["series"], rows["middle"].isna().cumsum(), rows.get("piece", rows["series"])]
+    data["piece"] = rows.groupby(pieces, sort=False, dropna=False).ngroup()
     if "panel" in rows:
         data["panel"] = rows["panel"].map(labels(rows["panel"]))
-    tooltip = amounts.hover(*ends).title("@at").line("@series|@middle")
-    ranged, plot = rows["low"].notna(), lp.ggplot() + THEME
+    (ranged, lone), plot = _by_range(data), lp.ggplot() + THEME
     if y_rule is not None:
         plot += _rule(lp.geom_hline, yintercept=y_rule / amounts.unit, linetype="dashed")
     if x_rule is not None:
         at_rule = _horizontal(pd.concat([pd.Series([x_rule]), rows["x"]]), "")[0].iloc[0]
         plot += _rule(lp.geom_vline, xintercept=float(at_rule), linetype="dashed")
     line = lp.aes("x", "middle", color="series", group="piece")
-    if ranged.any():
+    if ranged:
         band = lp.aes("x", ymin="low", ymax="high", fill="series", group="piece")
         plot += lp.geom_ribbon(
-            band,
-            data=columns_of(data[ranged]),
-            alpha=0.2,
-            size=0,
-            tooltips="none",
-            show_legend=False,
+            band, data=ranged, alpha=0.2, size=0, tooltips="none", show_legend=False
         )
-        with_range = amounts.hover(*ends).title("@at").line("@series|@middle")
-        with_range = with_range.line(f"{level:.0%} range|@low to @high")
-        plot += lp.geom_line(line, data=columns_of(data[ranged]), size=0.8, tooltips=with_range)
-    if not ranged.all():
-        plot += lp.geom_line(line, data=columns_of(data[~ranged]), size=0.55, tooltips=tooltip)
+        plot += lp.geom_line(
+            line, data=ranged, size=0.8, tooltips=amounts.hover("at", "middle", level)
+        )
+    if lone:
+        plot += lp.geom_line(line, data=lone, size=0.55, tooltips=amounts.hover("at", "middle"))
     if "dot" in rows:
         plot += lp.geom_point(
             lp.aes("x", "middle"), data=columns_of(data[rows["dot"]]), color=INK, tooltips="none"
@@ -196,7 +190,7 @@ def lines(
     if "panel" in rows:
         count = rows["panel"].nunique()
         plot += lp.facet_wrap("panel", ncol=min(count, 2), scales="free", order=0)
-        height = 70 + 160 * -(-count // 2) + _legend_height(series)
+        height = max(70 + 160 * -(-count // 2), 270) + _legend_height(series)
     plot += x_scale + lp.scale_y_continuous(_title(y_axis), format=amounts.ticks)
     plot += _colours("color", series, colours) + _colours("fill", series, colours)
     return plot + lp.ggsize(WIDTH, height)
@@ -217,7 +211,7 @@ def layers(rows: pd.DataFrame, x_axis: str, y_axis: str, colours: dict[str, str]
     plot += lp.geom_point(
         lp.aes(y="top"),
         alpha=0,
-        tooltips=amounts.hover("value").title("@at").line("@series|@value"),
+        tooltips=amounts.hover("at", "value"),
     )
     plot += x_scale + lp.scale_y_continuous(_title(y_axis), format=amounts.ticks)
     return plot + _colours("fill", series, colours) + lp.ggsize(WIDTH, 290 + _legend_height(series))
@@ -233,34 +227,42 @@ def titled(plot: Plot, title: str, note: str) -> Plot:
 
 def _by_name(
     rows: pd.DataFrame, fields: list[str], amounts: Amounts, axis: str, side_by_side: bool = True
-) -> tuple[Plot, dict[Any, str]]:
-    """An empty plot with a labelled row for each name from the top, and its series' labels."""
+) -> tuple[Plot, pd.DataFrame, dict[Any, str]]:
+    """An empty plot with a labelled row for each name, the rows placed on it, and their series' labels."""
     kinds = rows["series"] if "series" in rows else pd.Series("value", rows.index)
     names, series = labels(rows["name"]), labels(kinds)
     slots = len(series) if side_by_side else 1
-    place = -pd.factorize(rows["name"])[0] - (pd.factorize(kinds)[0] % slots - (slots - 1) / 2) * (
-        0.72 / slots
-    )
+    # In pixels from the top. A row is as tall as its marks or its label.
+    heights = np.maximum([20 + 14 * label.count("\n") for label in names.values()], 14 + 12 * slots)
+    centres, step = heights / 2 - heights.cumsum(), 12 if slots > 1 else 19
+    slot = pd.factorize(kinds)[0] % slots - (slots - 1) / 2
+    place = centres[pd.factorize(rows["name"])[0]] - step * slot
     data = _passed(rows).assign(
         name=rows["name"].map({name: literal(name) for name in names}),
         series=kinds.map(series),
         place=place,
-        bottom=place - 0.33 / slots,
-        top=place + 0.33 / slots,
+        bottom=place - 0.46 * step,
+        top=place + 0.46 * step,
     )
     data[fields] = rows[fields].astype(float) / amounts.unit
-    tallest = max(label.count("\n") + 1 for label in names.values())
-    height = 75 + len(names) * max(16 + 11 * slots, 6 + 15 * tallest) + _legend_height(series)
-    plot = lp.ggplot(columns_of(data)) + THEME + lp.theme(panel_grid_major_y="blank")
+    height = 60 + int(heights.sum()) + _legend_height(series)
+    plot = lp.ggplot() + THEME + lp.theme(panel_grid_major_y="blank")
     plot += lp.theme(axis_title_y="blank") + lp.ggsize(WIDTH, height)
     plot += lp.scale_x_continuous(_title(axis), format=amounts.ticks)
     plot += lp.scale_y_continuous(
-        breaks=[-row for row in range(len(names))],
+        breaks=centres.tolist(),
         labels=list(names.values()),
-        limits=[0.5 - len(names), 0.5],
+        limits=[-int(heights.sum()), 0],
         expand=[0, 0],
     )
-    return plot + _rule(lp.geom_vline, xintercept=0), series
+    return plot + _rule(lp.geom_vline, xintercept=0), data, series
+
+
+def _by_range(data: pd.DataFrame) -> list[dict[str, list[Any]] | None]:
+    """The rows with a range, and those with only a middle. Lets-Plot would print a note of any gap."""
+    data = data.dropna(subset="middle")
+    parts = data[data["low"].notna()], data[data["low"].isna()].drop(columns=["low", "high"])
+    return [columns_of(part) if len(part) else None for part in parts]
 
 
 def _horizontal(x: pd.Series, title: str) -> tuple[pd.Series, Any, pd.Series]:

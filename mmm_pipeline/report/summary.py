@@ -9,6 +9,7 @@ from .readout import Readout
 from .wording import VERDICTS, percent
 
 TITLES = {"geo_lift": "Geo test", "campaign_impact": "Effect of a change"}
+CAVEATS = "What to bear in mind"
 NO_PROOF = "The checks do not prove that media caused these results: only an experiment can."
 NO_ADVICE = (
     "The model failed its scorecard, so it gives no advice. Its figures are shown so that the cause "
@@ -55,8 +56,8 @@ def conclusions(inputs: ReportInputs) -> list[tuple[str, list[str]]]:
             *advice.mediation_result(inputs),
             *advice.outcome_results(inputs),
         ],
-        "What to bear in mind": caveats(inputs),
         "What to move": [advice.budget_advice(inputs)],
         "What to test next": [advice.test_advice(inputs)],
+        CAVEATS: caveats(inputs),
     }
     return [(heading, sentences) for heading, sentences in told.items() if any(sentences)]

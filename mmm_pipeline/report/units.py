@@ -65,6 +65,13 @@ class Units:
         """An amount of the KPI, with the currency if it is money."""
         return self.money(amount, signed) if self.value == 1 else number(amount, signed)
 
+    def named(self, amount: float) -> str:
+        """An amount of the KPI with its name, and with its worth if it is a count that has one."""
+        if self.value in (None, 1):
+            return f"{self.of_kpi(amount)} of {self.the_kpi}"
+        name = self.kpi if self.kpi_names else "of the KPI"
+        return f"{number(amount)} {name}, worth {self.money(amount * (self.value or 0))}"
+
     def roi_in_money(self, table: pd.DataFrame, *also: str) -> pd.DataFrame:
         """The table with its ROI columns, and those named, in money where the KPI has a value."""
         columns = [*table.filter(regex=r"^(marginal_)?roi(_|$)"), *also]

@@ -20,10 +20,9 @@ def against_data(
     """The `observed` KPI by `week`, and the model's `kpi` in the weeks that have one."""
     rows = rows.assign(x=rows["week"])
     weeks = rows.drop_duplicates("week")
-    gaps = weeks["observed"].isna().cumsum().astype(str)
-    observed = weeks[["x"]].assign(middle=weeks["observed"], series="observed", piece=gaps)
-    model = ranged(rows, "kpi", middle, series=name, piece=rows.get("fold", ""))
-    both = stacked(observed, model).dropna(subset="middle")
+    observed = weeks[["x"]].assign(middle=weeks["observed"], series="observed")
+    model = ranged(rows, "kpi", middle, series=name, piece=rows.get("fold"))
+    both = stacked(observed, model)
     return marks.lines(both, "Week", inputs.units.kpi_axis, {"observed": marks.INK})
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from mmm_pipeline.report import marks
 from mmm_pipeline.report.inputs import ReportInputs, span_of
 from mmm_pipeline.report.tables import Column, Table, estimate
+from mmm_pipeline.report.wording import day
 
 from .drivers import against_data
 from .registry import CHARTS, TABLES, Chart, stacked
@@ -39,7 +40,10 @@ def _after_recent_weeks(inputs: ReportInputs, forecasts: pd.DataFrame) -> pd.Dat
 @CHARTS.of("holdout", "fitted")
 def holdout(inputs: ReportInputs) -> Chart:
     folds = inputs["holdout"].sort_values("week")
-    note = f"The model was refitted without them, for {span_of(folds['week'])}. Bands are 90%."
+    # A month's figures are shown per week, as the weeks before them are.
+    amounts = folds.filter(regex="^(observed|kpi_)")
+    folds = folds[["fold", "week"]].join(amounts.div(folds.get("weeks", 1), axis=0))
+    note = f"By week from {day(folds['week'].min())}, each from a refit on earlier weeks, with 90% bands."
     return Chart(
         "Forecasts of weeks that the model had not seen",
         note,
@@ -68,7 +72,7 @@ def forecast_record_table(inputs: ReportInputs) -> Table:
 @CHARTS.of("forecast_record", "published_forecasts", "fitted")
 def forecast_record(inputs: ReportInputs) -> Chart:
     def draw(rows: pd.DataFrame) -> marks.Plot:
-        return against_data(inputs, rows.assign(fold=rows["made_by"].fillna("")), "forecast")
+        return against_data(inputs, rows.assign(fold=rows["made_by"]), "forecast")
 
     known = inputs["published_forecasts"].dropna(subset="observed")
     latest = known.drop_duplicates("week", keep="last").sort_values("week")

@@ -6,7 +6,7 @@ from mmm_pipeline.panel.roles import NATIONAL
 from mmm_pipeline.report import marks
 from mmm_pipeline.report.inputs import ReportInputs
 from mmm_pipeline.report.tables import Column, Table, estimate, text
-from mmm_pipeline.report.wording import day, days
+from mmm_pipeline.report.wording import day, days, number
 
 from .registry import CHARTS, TABLES, Chart, ranged, stacked
 from .returns import MOST_PANELS, break_even_note
@@ -40,9 +40,12 @@ def regions(inputs: ReportInputs) -> list[str]:
 
 
 def opening_choice(inputs: ReportInputs) -> dict[str, str]:
-    """The latest whole quarter, for all regions."""
-    whole = (q["name"] for q in periods(inputs).get("quarter", []) if not q["part"])
-    return {"period": next(whole, ALL_WEEKS), "geo": NATIONAL}
+    """The latest quarter that lacks less than a week, for all regions."""
+    if not inputs.has("roi_by_period"):
+        return {"period": ALL_WEEKS, "geo": NATIONAL}
+    rows = inputs["roi_by_period"].query("grain == 'quarter'")
+    whole = rows[(rows["last_day"] - rows["first_day"]).dt.days >= 12 * 7 - 1]
+    return {"period": whole.sort_values("period_start")["period"].iloc[-1], "geo": NATIONAL}
 
 
 def _with_geos(inputs: ReportInputs, national: str, by_geo: str) -> list[pd.DataFrame]:
@@ -139,28 +142,32 @@ def roi_by_quarter(inputs: ReportInputs) -> Chart:
 
 
 def _changes(inputs: ReportInputs) -> pd.DataFrame:
-    """`due_to` for every region, with each part named, and as a share of the KPI a year before."""
+    """`due_to` for every region, with media first, and as a share of the KPI a year before."""
     rows = stacked(*_with_geos(inputs, "due_to", "due_to_by_geo"))
-    share = rows["change"] / rows["kpi_before"].where(rows["kpi_before"] != 0)
-    part = (rows["component"] + ": " + rows["cause"]).fillna(rows["component"])
-    return rows.assign(share=share, part=part)
+    rows["share"] = rows["change"] / rows["kpi_before"].where(rows["kpi_before"] != 0)
+    return rows.sort_values("cause", key=pd.isna, kind="stable")
 
 
 @TABLES.of("due_to", name="due_to")
 def due_to_table(inputs: ReportInputs) -> Table:
-    rows = _changes(inputs)
-    choices = rows.groupby(["grain", *CHOSEN_BY], sort=False)
-    totals, before = choices[["change", "share"]].sum(min_count=1), choices["kpi_before"].first()
+    rows, choice = _changes(inputs), ["grain", *CHOSEN_BY]
+    rows["from_effectiveness"] = rows["change"].where(rows["cause"] == "effectiveness")
+    rows["from_spend"] = rows["change"].where(rows["cause"].isin(["spend", "activity"]))
+    sums = ["change", "share", "from_spend", "from_effectiveness"]
+    parts = rows.groupby([*choice, "kind", "component"], sort=False)[sums].sum(min_count=1)
+    totals = rows.groupby([*choice, "kpi_before"], sort=False)[sums].sum(min_count=1).reset_index()
+    levels = zip(totals["kpi_before"], totals["kpi_before"] + totals["change"], strict=True)
+    remarks = [f"{number(before)} to {number(now)}" for before, now in levels]
     rows = stacked(
-        before.reset_index(name="level").assign(part="A year before"),
-        rows[rows["change"] != 0],
-        totals.assign(level=before + totals["change"]).reset_index().assign(part="This period"),
+        totals.assign(component=TOTAL, remark=remarks),
+        parts[parts["change"] != 0].reset_index().assign(remark=""),
     )
     columns = [
-        text("Part", "part"),
-        Column(inputs.units.kpi_axis, "level"),
-        Column("Change", "change", "change"),
-        Column("Against a year before", "share", "percent_change"),
+        text("Part", "component", "remark"),
+        Column(f"Change in {inputs.units.the_kpi}", "change", "change"),
+        Column("In percent", "share", "percent_change"),
+        Column("From spend", "from_spend", "change"),
+        Column("From effectiveness", "from_effectiveness", "change"),
     ]
     note = (
         "The parts are the model's best estimates, and add up to the actual change on the same days "
@@ -174,10 +181,10 @@ def due_to_table(inputs: ReportInputs) -> Table:
 def due_to(inputs: ReportInputs) -> Chart:
     def draw(rows: pd.DataFrame) -> marks.Plot:
         keys = list(CHOSEN_BY)
-        media = rows["cause"].notna()
-        rows = rows.assign(name=rows["component"], series=rows["cause"].fillna("other"))
+        series = rows["cause"].replace("activity", "spend").fillna("other")
+        rows = rows.assign(name=rows["component"], series=series)
         totals = rows.groupby(keys, sort=False)["share"].sum().reset_index()
-        rows = stacked(rows[media], rows[~media], totals.assign(name=TOTAL, series="total"))
+        rows = stacked(totals.assign(name=TOTAL, series="total"), rows)
         rows["value"] = rows["share"].fillna(0)
         same_side = rows.groupby([*keys, "name", rows["value"] > 0], sort=False)["value"]
         rows["start"] = same_side.cumsum() - rows["value"]

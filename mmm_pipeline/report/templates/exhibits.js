@@ -32,19 +32,20 @@ function draw(box, width = box.clientWidth) {
   if (!rowCount(chosen(data, chosenBy))) return box.append(element("p", { className: "note" }, NOTHING));
   const { height } = plot.ggsize;
   const sizing = { width_mode: "fixed", height_mode: "fixed", width, height };
-  LetsPlot.buildPlotFromRawSpecs({ ...pick(plot), layers: plot.layers.map(pick) }, box, sizing, {});
+  LetsPlot.buildPlotFromRawSpecs({ ...plot, layers: plot.layers.map(pick) }, box, sizing, {});
   box.querySelector("svg").setAttribute("viewBox", `0 0 ${width} ${height}`);
 }
 
 function fill(body) {
   const { columns, data, chosenBy } = report.tables[body.dataset.table];
   const rows = chosen(data, chosenBy);
-  const cell = ({ field, style, bounds }, row) => {
+  const cell = ({ field, style, bounds, remark }, row) => {
     const [value, ...ends] = [field, ...(bounds ?? [])].map((name) => rows[name][row]);
-    const made = element("td", { className: style }, value === null ? MISSING : STYLES[style](value));
+    const made = element("td", { className: style }, value === null ? "" : STYLES[style](value));
     if (ends.length && ends[0] !== null) {
       made.append(element("small", {}, ends.map((end) => STYLES[style](end)).join(" to ")));
     }
+    if (remark) made.append(element("small", {}, rows[remark][row]));
     return made;
   };
   const lines = Array.from({ length: rowCount(rows) }, (_, row) => columns.map((c) => cell(c, row)));

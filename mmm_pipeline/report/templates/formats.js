@@ -1,5 +1,4 @@
 // Numbers as wording.py writes them, for what the page works out itself. A test holds the two equal.
-const MISSING = "–";
 const formatter = (options) => new Intl.NumberFormat("en", { roundingMode: "halfEven", ...options });
 const sign = (signed) => ({ signDisplay: signed ? "exceptZero" : "negative" });
 
