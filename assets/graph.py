@@ -8,6 +8,7 @@ import dagster as dg
 from dagster._core.definitions.source_asset import SYSTEM_METADATA_KEY_SOURCE_ASSET_OBSERVATION
 
 from mmm_pipeline.stages import STAGES, Stage, run_stage
+from mmm_pipeline.stages.declaration import COULD_NOT_RUN
 from mmm_pipeline.store import Project, Version
 
 from . import runs
@@ -40,8 +41,10 @@ def _asset(stage: Stage) -> dg.AssetsDefinition:
             record = run_stage(stage, version)
             if held_back := record.facts.get("held_back"):
                 _report_if_withheld(context, opened, version)
-            if reason := record.skipped or held_back:
-                events = _not_done(context, "not live" if held_back else "skipped", str(reason))
+                events = _not_done(context, "not live", str(held_back))
+            elif record.skipped:
+                label = "error" if record.skipped.startswith(COULD_NOT_RUN) else "skipped"
+                events = _not_done(context, label, record.skipped)
             else:
                 metadata = describe(version, stage.name, record)
                 metadata |= live_metadata(opened) if stage.name == "published" else {}
