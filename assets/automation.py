@@ -12,19 +12,20 @@ import dagster as dg
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec.base import MODEL_NAME
 from mmm_pipeline.spec.operations import Refresh
+from mmm_pipeline.stages import stages_up_to
 from mmm_pipeline.store import Project
 from mmm_pipeline.store.refresh_settings import refresh_settings, remembered_settings
 
 from . import runs
 from .cron import check_cron
-from .jobs import Jobs, new_version_request
+from .jobs import Jobs, new_version_request, refresh_request
 
 SETTLE_SECONDS = 30
 DAILY = "0 6 * * *"
 
 
 def _is_due(project: Project, model: str, instance: dg.DagsterInstance) -> bool:
-    """Whether the spec or its files changed or cannot be read, or the last refresh did not finish."""
+    """Whether the inputs may have changed or cannot be read, or the last refresh did not finish."""
     waiting = [run for run in runs.unfinished_runs(instance) if runs.model_for(run) == model]
     if any(run.job_name == "new_version" for run in waiting):
         return False
@@ -113,6 +114,9 @@ def follow_up_sensor(jobs: Jobs) -> dg.SensorDefinition:
             return new_version_request(run.tags[runs.MODEL_TAG])
         if version in runs.busy_partitions(context.instance):
             return None
-        return dg.RunRequest(job_name="refresh", partition_key=version, tags=runs.tags_for(version))
+        # Someone who asked for the panel alone must not get a publication.
+        asked = [key.to_user_string() for key in run.asset_selection or ()]
+        needed = {dg.AssetKey(stage.name) for name in asked for stage in stages_up_to(name)}
+        return refresh_request(version, needed)
 
     return after_new_version

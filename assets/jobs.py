@@ -1,6 +1,7 @@
 """What an analyst launches from the UI: make a version, refresh it, publish it."""
 
 import os
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -100,4 +101,20 @@ def new_version_request(
         job_name="new_version",
         run_config={"ops": {"make_version": {"config": {"model": model}}}},
         tags={runs.MODEL_TAG: model} | (tags or {}),
+    )
+
+
+def refresh_request(
+    version: str,
+    assets: Iterable[dg.AssetKey],
+    run_key: str | None = None,
+    tags: dict[str, str] | None = None,
+) -> dg.RunRequest:
+    """A run of `refresh` that keeps to this version. Without `assets`, it makes them all."""
+    return dg.RunRequest(
+        run_key,
+        job_name="refresh",
+        partition_key=version,
+        asset_selection=list(assets) or None,
+        tags=runs.tags_for(version) | (tags or {}),
     )

@@ -10,7 +10,7 @@ from mmm_pipeline.store import Project
 
 from . import runs
 from .heartbeat import DIED_TAG, MAX_DEATHS, fail_dead_runs
-from .jobs import Jobs, new_version_request
+from .jobs import Jobs, new_version_request, refresh_request
 from .versioned import is_preview
 
 DEATHS_TAG = "mmm/deaths"
@@ -87,13 +87,7 @@ def _resumption(project: Project, run: dg.DagsterRun) -> dg.RunRequest | None:
     tags, key = {DEATHS_TAG: f"{finished} stages, {deaths}"}, f"resume {run.run_id}"
     if not stored:
         return new_version_request(model, key, tags)
-    return dg.RunRequest(
-        key,
-        job_name="refresh",
-        partition_key=version.name,
-        asset_selection=selection or None,
-        tags=runs.tags_for(version.name) | tags,
-    )
+    return refresh_request(version.name, selection, key, tags)
 
 
 def _why_it_failed(instance: dg.DagsterInstance, run: dg.DagsterRun) -> str:

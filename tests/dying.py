@@ -11,7 +11,16 @@ from mmm_pipeline.store.progress import Progress
 
 # Children of one warm process start in a moment, where a new interpreter takes seconds.
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([__name__, "mmm_pipeline_assets.launch"])
+_CONTEXT.set_forkserver_preload(
+    [
+        "mmm_pipeline_assets.definitions",
+        "mmm_pipeline_assets.launch",
+        "mmm_pipeline.cli",
+        "mmm_pipeline.model.fitting",
+        "mmm_pipeline.panel.build",
+        "mmm_pipeline.report.page",
+    ]
+)
 
 
 def die_after(finished, model=""):

@@ -72,9 +72,13 @@ def test_materialising_an_old_version_hands_over_to_the_current_files(tmp_path):
     campaign(tmp_path, 1)
     daemon = Daemon(project)
     assert daemon.tick("after_new_version") == []
-    result = daemon.materialize(old.name)
+    daemon.instance.add_dynamic_partitions("model_version", [old.name])
+    result = daemon.launch(
+        dg.RunRequest(partition_key=old.name, asset_selection=[dg.AssetKey("panel")])
+    )
     assert result.success and not result.get_asset_materialization_events()
-    assert result.dagster_run.tags["mmm/version"] == project.latest("main").name != old.name
+    assert daemon.launch(*daemon.tick("after_new_version")).success
+    assert list(project.latest("main").manifest.stages) == ["raw_exports", "panel"]
 
 
 def test_a_typed_name_is_refused_without_a_stack_trace(tmp_path):
