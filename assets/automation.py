@@ -22,6 +22,7 @@ from .jobs import Jobs, new_version_request, refresh_request
 
 SETTLE_SECONDS = 30
 DAILY = "0 6 * * *"
+IF_CHANGED = {runs.IF_CHANGED_TAG: "true"}
 
 
 def _is_due(project: Project, model: str, instance: dg.DagsterInstance) -> bool:
@@ -31,6 +32,8 @@ def _is_due(project: Project, model: str, instance: dg.DagsterInstance) -> bool:
         return False
     try:
         check_cron(project.spec(model).refresh)
+        if project.query_results(model):
+            return True  # Only its queries can tell, and they may take longer than a tick has.
         latest, now = project.latest(model), project.describe(model)
         was = latest.manifest if latest else None
     except (InputError, OSError):
@@ -59,7 +62,7 @@ def _schedule(project: Project, jobs: Jobs, model: str, settings: Refresh) -> dg
             return dg.SkipReason("The spec has no cron line. Reload the definitions.")
         if not _is_due(project, model, context.instance):
             return dg.SkipReason("Nothing has changed.")
-        return new_version_request(model)
+        return new_version_request(model, tags=IF_CHANGED)
 
     return dg.ScheduleDefinition(
         name=f"refresh_{model.replace('-', '__')}",
@@ -91,7 +94,7 @@ def new_files_sensor(project: Project, jobs: Jobs) -> dg.SensorDefinition:
             last_seen, last_handled = before.get(model, (None, None))
             after[model] = state, state if state == last_seen else last_handled
             if state == last_seen != last_handled and _is_due(project, model, context.instance):
-                requests.append(new_version_request(model))
+                requests.append(new_version_request(model, tags=IF_CHANGED))
         skip = None if requests else "No files have changed and settled."
         return dg.SensorResult(requests, skip_reason=skip, cursor=json.dumps(after))
 

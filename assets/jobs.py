@@ -54,8 +54,12 @@ def make_version(
     with runs.reporting(opened, context), plain_failures():
         model = opened.choose_model(config.model or None)
         instance.add_run_tags(context.run.run_id, {runs.MODEL_TAG: model})
-        version = add_version(opened, model, instance)
+        before, version = opened.latest(model), add_version(opened, model, instance)
     instance.add_run_tags(context.run.run_id, runs.tags_for(version.name))
+    unchanged = version == before and "published" in version.manifest.stages
+    if unchanged and runs.IF_CHANGED_TAG in context.run.tags:
+        context.log.info(f"Nothing has changed since {version.name}.")
+        return
     runs.mark(instance, context.run, runs.HANDED_OVER_TAG)
     context.log.info(f"The version is {version.name}. Its refresh starts in a moment.")
 

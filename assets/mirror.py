@@ -8,6 +8,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -101,6 +102,8 @@ class Mirror:
             if files == before.get("files"):
                 return {"files": files, "current": before["current"]}
             accept_settings(self.project, model)
+            if not all(map(Path.exists, self.project.query_results(model))):
+                return {"problem": "Its queries are new. The next refresh runs them."}
             return {"files": files, "current": self.project.describe(model, requery=False).version}
         except (InputError, OSError) as error:
             return {"problem": str(error)}

@@ -1,10 +1,14 @@
 """Schedules, the sensor for new files, and the webhook."""
 
+import sqlite3
+from contextlib import closing
+
 import dagster as dg
 import pytest
 from campaigns import STRICT, campaign, finished
 from helpers import mmm, refreshed
 from orchestration import Daemon, webhook
+from services import free_port
 
 from mmm_pipeline.simulate import lead_account
 from mmm_pipeline_assets.definitions import definitions_for
@@ -30,6 +34,24 @@ def test_a_tick_asks_for_a_run_only_when_something_changed_and_writes_nothing(tm
     assert daemon.tick("refresh_main") == []
     campaign(tmp_path, 1, refresh=WEEKLY)
     assert len(daemon.tick("refresh_main")) == 1
+
+
+def test_a_query_is_left_to_the_run_and_an_unchanged_result_starts_no_refresh(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("MMM_REPORTS_PORT", str(free_port()))
+    source = {"database": "raw/a.db", "query": "select * from days", "date": "date", "kpi": "leads"}
+    daemon = Daemon(project := campaign(tmp_path, sources=[source], refresh=WEEKLY))
+    with closing(sqlite3.connect(project.data / "raw/a.db")) as database:
+        lead_account(0).to_sql("days", database, index=False)
+    daemon.tick("after_new_version")
+    daemon.tick("stored_versions")
+    (request,) = daemon.tick("refresh_main")
+    assert not any(file.exists() for file in project.query_results("main"))
+    assert daemon.launch(request).success and len(daemon.tick("after_new_version")) == 1
+    finished(project)
+    assert daemon.launch(*daemon.tick("refresh_main")).success
+    assert daemon.tick("after_new_version") == []
 
 
 def test_the_sensor_waits_until_a_file_stops_growing(tmp_path):

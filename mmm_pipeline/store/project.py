@@ -190,6 +190,10 @@ class Project:
         files = [*(self.models()[name] for name in specs), *filter(Path.exists, raw)]
         return _hash([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
+    def query_results(self, model: str) -> list[Path]:
+        """Where each of the model's queries keeps its last result, whether or not it has run."""
+        return [self.data / name for name in self._inputs(model)[1] if name.startswith(QUERIES)]
+
     def _inputs(self, model: str) -> tuple[dict[str, Spec], dict[str, list[str]]]:
         """The model's spec and those that it names, and the files that each glob matches."""
         specs = {model: self.spec(model)}
