@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from mmm_pipeline.cli import main
 from mmm_pipeline.model.fitting import Effort
-from mmm_pipeline.model.stored import build_problem
+from mmm_pipeline.model.from_spec import build_problem
 from mmm_pipeline.panel import build_panel
 from mmm_pipeline.simulate import source_for
 from mmm_pipeline.spec.calibration import LiftTest
@@ -43,7 +43,8 @@ def problem_for(root, frame, source=None, **sections):
     tests = {
         f"test {n}": t for n, t in enumerate(spec.calibration.lift_tests) if isinstance(t, LiftTest)
     }
-    return build_problem(spec, panel_of(project)["panel"], tests)
+    tables = panel_of(project)
+    return build_problem(spec, tables["panel"], tests, tables.get("grains"))
 
 
 def true_roi(world, problem):
