@@ -166,7 +166,9 @@ class BaselineDraws:
         coefficients[..., ~design.is_common] = (
             self.setup.problem.scales.kpi_sd * self["local_effect"]
         )
-        coefficients[..., design.is_common] = own
+        # The shock's coordinates are taken to be independent, which lets it mimic the features too.
+        mimicked = self._coefficients(shock, np.zeros(1), rng)
+        coefficients[..., design.is_common] = own + loading * mimicked
         mean_noise = sd * rng.standard_normal((draws, series, 1)) / np.sqrt(count + 1)
         white = times(noise, basis.inverse) - times(own, design.observed_features) + mean_noise
         level = self.residual.mean(axis=2, keepdims=True) - mean_noise
