@@ -22,10 +22,10 @@ LEVEL_VARIANCE = 1e5
 
 def _family(index: Floats) -> list[tuple[Floats, Floats]]:
     """Pairs of a drift's covariance and a season's between these weeks, relative to the noise."""
-    apart, years = np.abs(np.subtract.outer(index, index)), (index - index[0]) / YEAR
+    apart, elapsed = np.abs(np.subtract.outer(index, index)), index - index[0]
     lags, nothing = np.arange(apart.max() + 1), np.zeros(apart.shape)
-    walk = np.minimum.outer(years, years) * YEAR + np.outer(years, years) * YEAR / 4
-    drifts = [size * walk for size in (0.01, 0.1, 1, 100)]
+    walk, trend = np.minimum.outer(elapsed, elapsed), np.outer(elapsed, elapsed) / YEAR
+    drifts = [size * own for own in (walk, walk + trend) for size in (0.02, 0.5, 100)]
     drifts += [size * (memory**lags)[apart] for memory in (0.6, 0.9) for size in (1, 30)]
     smooth = np.exp(-2 * (np.sin(np.pi * lags * 7 / 365.25) / 0.5) ** 2)
     seasons = [

@@ -1,24 +1,31 @@
 """The KPI in the weeks after the data."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.model.data import MixData, Timeline
+from mmm_pipeline.model.media_plan import RECENT_WEEKS
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.model.problem import Problem
 from mmm_pipeline.runtime import one_thread
 from mmm_pipeline.spec.planning import ForecastSpec, Scenario
 from mmm_pipeline.spec.sources import PanelSpec
+from mmm_pipeline.timeseries.kernels import YEAR
 
 from .changes import changed, reach_of
 from .money import Worth
 from .outlook import Outlook, affordable
 from .supplied import on_weeks
-from .usual import stopped, usual_amounts
+from .usual import normal_weeks, stopped, usual_amounts
 
 DRAWS = 1_000
+MOST_SHARE = 0.8
+"""The most that unplanned spend may move a week's KPI, which keeps it positive."""
 
 
 @one_thread()
@@ -52,6 +59,11 @@ def forecast(
         other = outlook.with_controls(timeline.controls).kpi(timeline.media).sum(axis=1)
         difference["forecast_change"] = _change(problem, before, timeline, other - draws)
         draws = other
+    if settings.policy == "seasonal_naive":
+        asked, usual = (own.sum(axis=0) for own in (timeline.media.amounts, filled[:, :count]))
+        kept = np.minimum(asked[:, -len(weeks) :] / np.where(usual > 0, usual, 1) + (usual == 0), 1)
+        unplanned = (origin[:, :count] == settings.policy).mean(axis=0) * kept
+        draws = draws * (1 + _unplanned_media(posterior, unplanned))
     columns = {
         "week": weeks,
         **summary("kpi", draws),
@@ -76,6 +88,32 @@ def _by_policy(problem: Problem, settings: ForecastSpec) -> tuple[Floats, Floats
     ended = np.flatnonzero(stopped(problem))
     values[:, ended], origin[:, ended] = 0, "stopped"
     return values, origin
+
+
+def _unplanned_media(posterior: Posterior, unplanned: Floats) -> Floats:
+    """Draws × weeks: the share by which the KPI moves because spend will not repeat exactly.
+
+    Each draw replays a stretch of the errors that repeating the year before would have made in the
+    data, up or down. `unplanned` is channels × weeks: 1 where spend is only taken to repeat.
+    """
+    data, few, fitted = posterior.data, posterior.thinned(50), len(posterior.data.weeks)
+    lag, normal = min(YEAR, fitted // 2), normal_weeks(posterior.problem)
+    repeated = replace(data.media, exposure=np.roll(data.media.exposure, lag, axis=2))
+    errors = np.array(
+        [
+            (few.weekly(data.media, name) - few.weekly(repeated, name)).mean(axis=0).sum(axis=0)
+            for name in data.channels
+        ]
+    )
+    size = ndimage.uniform_filter1d(data.kpi.sum(axis=0), RECENT_WEEKS)
+    usable = normal[np.isin(normal - lag, normal) & (size[normal] > 0)][-2 * YEAR :]
+    if not len(usable):
+        return np.zeros(1)
+    rng = np.random.default_rng([posterior.problem.seed, 6])
+    starts, signs = (rng.choice(own, (len(posterior), 1)) for own in (len(usable), [-1, 1]))
+    ahead = np.arange(unplanned.shape[1])
+    shares = (errors[:, usable] / size[usable]).T @ unplanned
+    return signs * shares[(starts + ahead) % len(usable), ahead].clip(-MOST_SHARE, MOST_SHARE)
 
 
 def _require_all(values: Floats, data: MixData, weeks: pd.DatetimeIndex) -> None:

@@ -54,7 +54,7 @@ class Outlook:
         known = np.full(shape, np.nan) if known is None else known
         values, surprise = np.empty(shape), np.zeros((len(posterior), len(data.series), weeks))
         is_lever = np.isin(data.control_names, data.levers)
-        for at in np.flatnonzero(is_lever):
+        for at in np.flatnonzero(is_lever).tolist():
             values[:, at] = _current(data.controls[:, at, normal])
         if len(others := np.flatnonzero(~is_lever)):
             # A national control is the same in every geo, and is forecast once.
