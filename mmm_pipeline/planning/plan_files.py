@@ -11,8 +11,8 @@ from mmm_pipeline.exports.files import load_grids
 from mmm_pipeline.exports.plans import date_row, unpivot
 from mmm_pipeline.exports.read import read_grids
 from mmm_pipeline.exports.rows import Request, Rows
-from mmm_pipeline.exports.tables import Table, likeliest_table
-from mmm_pipeline.exports.vocabulary import PATTERNS, guess, header_is, plain
+from mmm_pipeline.exports.tables import likeliest_table
+from mmm_pipeline.exports.vocabulary import PATTERNS, PERIOD_ENDS, guess, header_is, plain
 from mmm_pipeline.spec.sources import Reading
 
 
@@ -31,15 +31,15 @@ def _read(path: Path, name: str) -> list[pd.DataFrame]:
     if not (dates := guess("date", table.header)):
         raise InputError(f"{name} has no column of dates. Add one called week or month.")
     geo, amount = guess("geo", table.header)[:1], guess("spend", table.header)[:1]
-    others = [own for own in table.header if own and own not in [dates[0], *geo]]
-    others = [own for own in others if not header_is("notes", own) and not _is_total(own)]
-    worded = [own for own in others if _is_worded(table, own)]
+    others = [own for own in table.header if own not in [dates[0], *geo] and not _is_aside(own)]
+    worded = [own for own in others if not table.is_measure(table.index(own))]
     channel = (guess("channel", table.header) or worded)[:1] if amount else []
-    values = amount if channel else [own for own in others if own not in worded]
+    values = amount if channel else others
     if not values:
         raise InputError(f"{name} has no amounts. Give it a column for each channel.")
     # Budgets are round numbers, so one may equal the sum of others without being their total.
-    request = Request(dates[0], values, labels=geo + channel, reading=Reading(total_rows="none"))
+    reading = Reading(total_rows="none", repeated_rows="sum")
+    request = Request(dates[0], values, labels=geo + channel, reading=reading)
     return [
         _values(rows, column, geo, channel)
         for rows in read_grids(grids, request)
@@ -64,7 +64,8 @@ def _is_total(label: str) -> bool:
     return bool(re.search(PATTERNS["bare_total"], plain(label)))
 
 
-def _is_worded(table: Table, header: str) -> bool:
-    """Whether a column is filled with labels or dates, and no amounts."""
-    cells = table.sample(table.index(header))
-    return len(cells) > 0 and not cells.str.fullmatch(r"\D{0,4}[\d.,'\s]+\D{0,4}").any()
+def _is_aside(header: str) -> bool:
+    """Whether a column is known to hold no planned values."""
+    ends = "|".join(PERIOD_ENDS.values()).split("|")
+    named = any(header_is(kind, header) for kind in ("notes", "currency"))
+    return not header or named or _is_total(header) or plain(header) in ends
