@@ -4,6 +4,7 @@ from .budget import plan_budget as plan_budget
 from .changes import scenario_from as scenario_from
 from .forecasts import forecast as forecast
 from .grids import response_grid as response_grid
+from .money import Worth as Worth
 from .next_test import rank_tests as rank_tests
 from .outlook import forecast_draws as forecast_draws
 from .plan_files import read_plan as read_plan

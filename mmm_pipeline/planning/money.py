@@ -18,7 +18,10 @@ class Worth:
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        value, margin = problem.data.unit_value, problem.model.margin
+        return cls.given(problem.data.unit_value, problem.model.margin)
+
+    @classmethod
+    def given(cls, value: float | None, margin: float | None) -> Self:
         if value is None:
             return cls(1.0, "kpi")
         return cls(value * margin, "profit") if margin else cls(value, "revenue")

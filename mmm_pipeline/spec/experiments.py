@@ -27,7 +27,7 @@ class GeoDesign(Section):
     treated_share: Several[Probability] = Field(default=(0.25, 0.5), min_length=1)
     """The share of geos that is treated."""
     target_half_width: PositiveFloat = 1.0
-    """The precision wanted for iROAS, from which `spend_needed` follows."""
+    """The precision wanted for iROAS: in money if the KPI has a value, and in profit with `model.margin`."""
     level: Probability = 0.9
     """The level of the intervals."""
     required: Names = ()

@@ -1,6 +1,6 @@
 """Reading experiments, and the power of those not yet run."""
 
-from mmm_pipeline import experiments, review
+from mmm_pipeline import experiments, model, planning, review
 from mmm_pipeline import panel as panels
 from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.spec import CampaignImpactSpec, GeoLiftSpec
@@ -38,7 +38,11 @@ def tbr_power(version: Version) -> Output:
     history = _history(version, "kpi")
     for period in spec.model.leave_out:
         history = history.without(period.start, period.end)
-    tables = experiments.tbr_power(history, spend, spec.geo_design, spec.panel, spec.seed)
+    # The precision is stated in money where the KPI has a value, and the study works in the KPI.
+    worth = planning.Worth.given(model.unit_value(weekly, spec), spec.model.margin)
+    in_kpi = spec.geo_design.target_half_width / worth.per_unit
+    design = spec.geo_design.model_copy(update={"target_half_width": in_kpi})
+    tables = experiments.tbr_power(history, spend, design, spec.panel, spec.seed)
     best = float(tables["tbr_power"]["detectable_lift_pct"].min())
     return Output(tables, {"best_detectable_lift_pct": best}, ["power"])
 
