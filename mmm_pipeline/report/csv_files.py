@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from mmm_pipeline.store import replacing
 
 from .inputs import ReportInputs
@@ -17,19 +19,20 @@ def csv_files(inputs: ReportInputs, folder: Path) -> dict[str, Path]:
 
 
 def write_csv_files(inputs: ReportInputs, folder: str | Path) -> list[Path]:
-    """Write the files, replacing any of the same names.
-
-    A spreadsheet would run text that starts like a formula, so an apostrophe goes before it.
-    """
+    """Write the files, replacing any of the same names."""
     files = csv_files(inputs, Path(folder))
+    stamp = {"model_version": inputs.version} if inputs.version else {}
     for name, file in files.items():
-        table = inputs[name]
-        texts = {
-            column: table[column].str.replace(FORMULA, r"'\1", regex=True)
-            for column in table.select_dtypes("str")
-        }
-        stamp = {"model_version": inputs.version} if inputs.version else {}
-        with replacing(file) as draft:
-            # Without the byte-order mark, Excel does not read the file as UTF-8.
-            table.assign(**texts, **stamp).to_csv(draft, index=False, encoding="utf-8-sig")
+        write_csv(inputs[name].assign(**stamp), file)
     return list(files.values())
+
+
+def write_csv(table: pd.DataFrame, file: Path) -> None:
+    """A spreadsheet would run text that starts like a formula, so an apostrophe goes before it."""
+    texts = {
+        column: table[column].str.replace(FORMULA, r"'\1", regex=True)
+        for column in table.select_dtypes("str")
+    }
+    with replacing(file) as draft:
+        # Without the byte-order mark, Excel does not read the file as UTF-8.
+        table.assign(**texts).to_csv(draft, index=False, encoding="utf-8-sig")
