@@ -1,259 +1,228 @@
-import itertools
+"""Grids, what-ifs and forecasts."""
+
 from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import problem_for, refreshed, source_for, write_project
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from helpers import BRIEF, problem_for
+from plans import PANEL, plan_file, with_data, with_model, with_spend
 
-from mmm_pipeline import InputError, lift_design, load_model, planning
-from mmm_pipeline.model import fit, save_fit
-from mmm_pipeline.model.lift import Measured
-from mmm_pipeline.planning.candidates import from_spec
-from mmm_pipeline.planning.curves import Limit, Lines
+from mmm_pipeline import InputError, planning
+from mmm_pipeline.model import fit
+from mmm_pipeline.planning.controls import simulate_series
 from mmm_pipeline.planning.grids import representative
-from mmm_pipeline.planning.optimise import best_spend, interpolate
-from mmm_pipeline.planning.preposterior import narrowing, simulate_test
+from mmm_pipeline.planning.usual import stopped, usual_amounts
 from mmm_pipeline.simulate import world
-from mmm_pipeline.spec import MixSpec
-from mmm_pipeline.spec.calibration import LiftTest
-from mmm_pipeline.spec.planning import BudgetSpec, Candidate, ForecastSpec, Scenario
+from mmm_pipeline.spec.planning import ForecastSpec, Scenario
 
-SPEC = MixSpec(sources=[{"file": "a", "date": "d", "kpi": "k"}])
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """A business whose price rose by a tenth five weeks ago, and whose promotions add a fifth."""
+    frame, week = world(6, weeks=120, channels=2).frame(), np.arange(120)
+    frame["price"] = np.where(week >= 115, 22.0, 20.0) * np.where(week % 9 == 4, 0.9, 1)
+    frame["promo"] = 1.0 * (week % 7 == 0)
+    frame["kpi"] *= (frame["price"] / 20) ** -1.5 * (1 + 0.2 * frame["promo"])
+    source, model = {"levers": ["price", "promo"]}, {"kpi_unit": "money", "margin": 0.4}
+    return frame, fit(
+        problem_for(tmp_path_factory.mktemp("shop"), frame, source, model=model), BRIEF
+    )
+
+
+def what_if(posterior, **changes):
+    scenario = planning.scenario_from(changes, posterior.data.levers)
+    return planning.what_if(posterior, {"a": scenario}, PANEL)["scenarios"].iloc[0]
+
+
+def forecast(posterior, planned=None, changes=None, **settings):
+    scenario = changes and planning.scenario_from(changes, posterior.data.levers)
+    return planning.forecast(posterior, ForecastSpec(**settings), PANEL, planned, scenario)
+
+
+def inputs(tables, variable):
+    return tables["forecast_inputs"].query("variable == @variable")
 
 
 def test_the_grid_equals_an_exact_run_draw_by_draw(regional):
     posterior = regional[2]
     grid, by_geo = planning.response_grid(posterior).values()
     point = grid.query("channel == 'tv' and multiplier == 1.5")
-    exact = representative(posterior).response.weekly(2, 1.5 * posterior.data.exposure[:, 2])
+    exact = representative(posterior).weekly(posterior.data.media.scaled(1.5), "tv")
     np.testing.assert_allclose(point["contribution"], exact.sum(axis=(1, 2)))
     assert by_geo["contribution"].sum() == pytest.approx(grid["contribution"].sum())
-    assert list(
-        grid.query("channel == 'tv' and draw == 0 and multiplier in (1, 3)")["beyond_observed"]
-    ) == [False, True]
+    asked = grid.query("channel == 'tv' and draw == 0 and multiplier in (1, 3)")
+    assert list(asked["beyond_observed"]) == [False, True]
 
 
-def test_a_counterfactual_is_confined_to_its_dates_and_geos_and_near_the_truth(regional):
+def test_a_what_if_is_confined_to_its_dates_and_geos_and_is_a_share_of_them(regional):
     business, _, posterior = regional
     dates = {"start": business.weeks[20].date(), "end": business.weeks[60].date() - timedelta(1)}
     scenario = Scenario(multiply={"tv": 0}, geo=["geo_1", "geo_2"], **dates)
-    totals, weekly = planning.what_if(posterior, {"a": scenario}, SPEC.panel).values()
-    spend = business.spend.copy()
+    totals, weekly = planning.what_if(posterior, {"a": scenario}, PANEL).values()
+    row, change, spend = totals.iloc[0], weekly["change_mean"], business.spend.copy()
     spend[0, :2, 20:60] = 0
-    assert totals["spend_change"][0] == pytest.approx((spend - business.spend).sum())
-    assert totals["change_mean"][0] == pytest.approx(
-        (business.contributions(spend) - business.contributions()).sum(), rel=0.3
+    truth = (business.contributions(spend) - business.contributions()).sum()
+    assert row["spend_change"] == pytest.approx((spend - business.spend).sum())
+    assert row["change_mean"] == pytest.approx(truth, rel=0.3)
+    assert row["change_share_mean"] == pytest.approx(
+        row["change_mean"] / business.kpi[:2, 20:60].sum()
     )
+    assert not change[:20].any() and change[60] < 0 and not change[73:].any()
+
+
+def test_what_ifs_on_levers_find_their_true_effects(shop):
+    frame, posterior = shop
+    promoted = frame["kpi"] @ frame["promo"]
+    assert what_if(posterior, promo=0)["change_mean"] == pytest.approx(-promoted / 6, rel=0.2)
+    cheaper = what_if(posterior, price="-10%")
+    assert cheaper["change_share_mean"] == pytest.approx(0.9**-1.5 - 1, rel=0.3)
+    assert np.isnan(cheaper["net_change_mean"])
+    more = what_if(posterior, tv="+20%")
+    assert more["net_change_mean"] == pytest.approx(
+        0.4 * more["change_mean"] - 0.2 * frame["spend_tv"].sum()
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"price": 0.9}, "price=-10%"),
+        ({"tv": "20%"}, "is not a change"),
+        ({"tv": "-120%"}, "is not a change"),
+        ({"prize": 1}, 'Did you mean "price"'),
+        ({"control_price": 1}, "list it under"),
+    ],
+)
+def test_a_change_that_could_be_misread_is_refused(shop, changes, message):
+    with pytest.raises(InputError, match=message):
+        what_if(shop[1], **changes)
+
+
+def test_a_channel_stands_for_its_campaigns(national):
+    paid = {"part_of": "digital"}
+    posterior = with_model(national[2], channels={"search": paid, "social": paid})
+    apart = what_if(national[2], search=0.5, social=0.5)["change_mean"]
+    assert what_if(posterior, digital=0.5)["change_mean"] == pytest.approx(apart)
+
+
+def test_a_forecast_keeps_levers_where_they_are_and_shows_what_a_change_does(shop):
+    tables = forecast(shop[1], weeks=8)
     assert (
-        not weekly["change_mean"][:20].any()
-        and weekly["change_mean"][60] < 0
-        and not weekly["change_mean"][73:].any()
+        set(inputs(tables, "price")["value"]) == {22} and not inputs(tables, "promo")["value"].any()
     )
+    change = forecast(shop[1], changes={"price": 20}, weeks=8)["forecast_change"].iloc[-1]
+    share = change["cumulative_change_mean"] / tables["forecast"]["cumulative_mean"].iloc[-1]
+    assert share == pytest.approx(1.1**1.5 - 1, rel=0.3) and change["cumulative_change_q05"] > 0
+
+
+def test_controls_keep_their_season_and_level_but_not_their_accidents():
+    rng, week = np.random.default_rng(0), np.arange(208)
+    season = 10 + 3 * np.sin(2 * np.pi * week / 52.18) + rng.normal(0, 0.3, 208)
+    series = np.array([season, 20.0 + 2 * (week >= 150), week == 120, week % 52 == 47, week * 0])
+    expected, errors = simulate_series(series[:, :156], week[:156], week[156:], 500, rng)
+    np.testing.assert_allclose(expected[1:], series[1:, 156:], atol=0.2)
+    low, high = expected[0] + np.quantile(errors[:, 0], [0.05, 0.95], axis=0)
+    assert ((low < season[156:]) & (season[156:] < high)).mean() > 0.8 and (high - low).max() < 1.6
+
+
+def test_a_control_that_is_not_known_widens_the_forecast(tmp_path):
+    frame = world(5, weeks=104, channels=2, noise=0.01).frame()
+    frame["control_weather"] = np.random.default_rng(0).normal(size=104)
+    frame["kpi"] += 1e5 * frame["control_weather"]
+    posterior = fit(problem_for(tmp_path, frame), BRIEF)
+    week = posterior.data.next_weeks(1)[0].date()
+    known = plan_file(tmp_path, f"week,control_weather\n{week},-1\n")
+    unknown, given = (
+        forecast(posterior, own, policy="carry_last")["forecast"].iloc[0] for own in (None, known)
+    )
+    assert unknown["kpi_q95"] - unknown["kpi_q05"] == pytest.approx(3.29e5, rel=0.25)
+    assert given["kpi_q95"] - given["kpi_q05"] < 1.5e5
+    assert unknown["kpi_mean"] - given["kpi_mean"] == pytest.approx(1e5, rel=0.35)
 
 
 def test_forecast_policies(national, tmp_path):
-    posterior = national[2]
-    tv = posterior.data.spend[0, -1]
-
-    def run(policy, files=None):
-        tables = planning.forecast(
-            posterior, SPEC, ForecastSpec(weeks=20, policy=policy), files or {}
-        )
-        return tables["forecast"], tables["forecast_inputs"].query("variable == 'tv'")
-
-    np.testing.assert_allclose(run("seasonal_naive")[1]["value"], tv[-52:-32])
-    np.testing.assert_allclose(run("carry_last")[1]["value"], tv[-1])
-    assert run("zero")[0]["kpi_mean"].sum() < run("seasonal_naive")[0]["kpi_mean"].sum()
-    (tmp_path / "plan.csv").write_text(f"week,TV\n{posterior.data.next_weeks(2)[1].date()},123\n")
-    inputs = run("zero", {"plan.csv": tmp_path / "plan.csv"})[1]
-    assert inputs[["value", "filled_by"]].values[:2].tolist() == [[0, "zero"], [123, "supplied"]]
-    with pytest.raises(InputError, match="no value for display"):
-        run("supplied", {"plan.csv": tmp_path / "plan.csv"})
-
-
-def test_a_forecast_carries_over_from_history_and_its_baseline_widens(national):
-    posterior, rng = national[2].thinned(500), np.random.default_rng
-    controls = np.repeat(posterior.data.controls[..., -1:], 52, axis=2)
-    base = posterior.future_base(controls, rng(0))
-    media = (posterior.predict(np.zeros((1, 4, 52)), controls, rng(0)) - base).mean(axis=0)[0]
-    assert media[0] > 10 * np.abs(media[13:]).mean()
-    steps = base[:, 0] - posterior.base()[:, 0, -1:]
-    assert steps[:, -1].std() > 1.3 * steps[:, 0].std()
-
-
-@settings(max_examples=15)
-@given(st.integers(0, 10**6))
-def test_the_optimiser_matches_brute_force_on_s_shaped_curves(seed):
-    rng, knots = np.random.default_rng(seed), np.tile(np.linspace(0, 2, 25), (3, 1))
-    ceiling, half, slope = rng.uniform([1, 0.3, 1], [3, 2, 6], (3, 3)).T[..., None]
-    returns = ceiling * knots**slope / (knots**slope + half**slope)
-    lines = Lines(
-        pd.DataFrame({"spend_today": np.full(3, 2 / 3)}),
-        knots,
-        [Limit("", np.ones(3, bool), 2, 2)],
-        52,
-    )
-    spend = best_spend(lines, returns, BudgetSpec())
-    splits = [(a, b, 24 - a - b) for a, b in itertools.product(range(25), repeat=2) if a + b <= 24]
-    assert spend.sum() == pytest.approx(2)
-    assert interpolate(lines, returns, spend)[0].sum() == pytest.approx(
-        max(returns[range(3), s].sum() for s in splits), 1e-4
-    )
-
-
-def plan(posterior, **settings):
-    lines, overall = planning.plan_budget(posterior, BudgetSpec(**settings), SPEC.panel).values()
-    return lines.set_index("channel"), overall.iloc[0]
-
-
-def test_the_plan_gains_in_the_true_world(national):
-    business, _, posterior = national
-    lines, overall = plan(posterior)
-    factors = (1 + lines["change_pct"] / 100)[business.roi.index].to_numpy()[:, None, None]
-    gain = (business.contributions(business.spend * factors) - business.contributions())[
-        ..., -52:
-    ].sum()
-    assert overall["spend_planned"] == pytest.approx(overall["spend_today"])
-    assert 0 < overall["gain_q05"] < gain < overall["gain_q95"]
-
-
-def test_goals_bounds_and_caution(national):
-    posterior = national[2]
-    neutral, usual = plan(posterior)
-    lines, _ = plan(posterior, target_marginal_roi=neutral["marginal_roi"].mean(), max_change=0.9)
-    inside = lines[lines["at_bound"].isna()]
-    assert len(inside) and np.allclose(
-        inside["marginal_roi"], neutral["marginal_roi"].mean(), rtol=0.1
-    )
-    overall = plan(posterior, target_roi=0.97 * usual["roi_planned"])[1]
-    assert overall["roi_planned"] == pytest.approx(0.97 * usual["roi_planned"], rel=0.01)
-    cap = neutral.loc[["tv", "search"], "spend_today"].sum() * 0.95
-    lines, _ = plan(posterior, groups={"g": {"channels": ["tv", "search"], "min": cap, "max": cap}})
-    assert lines.loc[["tv", "search"], "spend_planned"].sum() == pytest.approx(cap)
-    careful = plan(posterior, risk_aversion=3)[1]
-    assert careful["gain_q95"] - careful["gain_q05"] < usual["gain_q95"] - usual["gain_q05"]
-    with pytest.raises(InputError, match="bounds on group g"):
-        plan(posterior, groups={"g": {"channels": ["tv"], "min": 1e12}})
-
-
-def test_a_plan_by_geo_keeps_a_geo_bound(regional):
-    today = regional[2].data.spend[0, :, -52:].sum()
-    lines, _ = plan(regional[2], geos={"geo_1": {"max": 0.8 * today}})
-    assert lines.loc[lines["geo"] == "geo_1", "spend_planned"].sum() <= 0.8001 * today
-
-
-@pytest.mark.parametrize("se", [2, 0.5, 1e-4])
-def test_the_update_matches_the_normal_closed_form_even_where_weights_fail(se):
-    lift, other = np.random.default_rng(5).normal(size=(2, 4_000))
-    update = simulate_test(lift, se)
-    row = narrowing(update, (0.9 * lift + 0.436 * other)[:, None], ["tv"]).iloc[0]
-    assert row["sd_after"] == pytest.approx(np.sqrt(1 - 0.81 / (1 + se**2)), rel=0.05)
-    assert update.information_gain == pytest.approx(0.5 * np.log(1 + se**-2), rel=0.05, abs=0.01)
-    assert (row["adjusted_share"] > 0.9) == (se < 0.01)
-
-
-def test_reweighting_agrees_with_real_refits(tmp_path):
-    problem = problem_for(tmp_path, world(8, 104, channels=3, noise=0.04).frame())
-    before, sizes = fit(problem), pd.Series({"national": 1})
-    dates = {
-        "start": problem.data.weeks[50].date(),
-        "end": problem.data.weeks[58].date() - timedelta(1),
-    }
-    delta = -problem.data.spend[0, 0, 50:58].sum()
-    test = from_spec(
-        "a",
-        Candidate(channel="search", se=1, spend_delta=delta, **dates),
-        problem.data,
-        sizes,
-        SPEC.panel,
-    )
-    lift = test.contrast.lift(before.response)
-    update, weeks = simulate_test(lift, se := 0.4 * lift.std()), len(problem.data.weeks)
-    means, variances = update.moments(before.roi)
-    for node in np.array([1, 2, 3]) * len(update.nodes) // 4:
-        result = LiftTest(
-            id="a",
-            channel="search",
-            spend_delta=delta,
-            kpi_delta=update.nodes[node],
-            se=se,
-            **dates,
-        )
-        after = fit(
-            replace(problem, tests=(Measured(result, delta, test.contrast.head(weeks, 0)),))
-        ).roi
-        assert np.abs((means[node] - after.mean(axis=0)) / after.std(axis=0)).max() < 0.3
-        np.testing.assert_allclose(np.sqrt(variances[node]), after.std(axis=0), rtol=0.2)
-
-
-def test_design_through_pymc_marketing_agrees_with_design_on_the_fit(regional, tmp_path):
-    posterior = regional[2]
-    step = {"channel": "search", "from_spend": 2e4, "to_spend": 4e4, "se": 1e3}
-    spec = SPEC.model_copy(
-        update={
-            "planning": SPEC.planning.model_copy(update={"candidates": {"a": Candidate(**step)}})
-        }
-    )
-    ours = planning.rank_tests(posterior, spec, None, pd.Series(1, posterior.data.geos))[
-        "lift_design"
-    ]
-    save_fit(posterior, tmp_path / "posterior.nc")
+    posterior, tv = national[2], national[0].spend[0, 0]
+    np.testing.assert_allclose(inputs(forecast(posterior), "tv")["value"], tv[-52:-39])
     np.testing.assert_allclose(
-        lift_design(load_model(tmp_path), **step)["sd_after"], ours["sd_after"], rtol=1e-3
+        inputs(forecast(posterior, policy="carry_last"), "tv")["value"], tv[-1]
     )
+    planned = plan_file(tmp_path, f"week,TV\n{posterior.data.next_weeks(2)[1].date()},123\n")
+    rows = inputs(forecast(posterior, planned, policy="zero"), "tv")
+    assert rows[["value", "filled_by"]].values[:2].tolist() == [[0, "zero"], [123, "supplied"]]
+    with pytest.raises(InputError, match="no value for display"):
+        forecast(posterior, planned, policy="supplied")
+    with pytest.raises(InputError, match="misses the weeks"):
+        forecast(posterior, plan_file(tmp_path, "week,tv\n2019-01-07,5\n"))
 
 
-def test_the_loop_from_design_through_geo_lift_to_a_narrower_roi(tmp_path):
-    """Spend is national and two channels move together, so only a geo test can separate them."""
-    business, rng, known = (
-        world(2, weeks=114, geos=12, channels=2, noise=0.01),
-        np.random.default_rng(0),
-        104,
-    )
-    pattern = (
-        business.spend[0].sum(axis=0)
-        * business.rest.mean(axis=1, keepdims=True)
-        / business.rest.mean(axis=1).sum()
-    )
-    business.spend[:] = pattern * rng.lognormal(0, 0.01, (2, 1, 114))
-    business.spend[..., known:] = business.spend[..., known - 52 : known].mean(
-        axis=2, keepdims=True
-    )
-    last_known = business.weeks[known].date() - timedelta(1)
-    design = {"test_weeks": 8, "cooldown_weeks": 2, "treated_share": 0.5}
-    mix = {
-        "sources": [source_for(business.frame())],
-        "geo_design": design,
-        "model": {"level": "national"},
-    }
-    project = write_project(
-        tmp_path, {"table.csv": business.frame()}, mix | {"panel": {"end": last_known}}
-    )
-    planned = refreshed(project, "--only", "lift_design")
-    best = planned.table("next_tests").query("channel == 'tv' and spend_delta < 0").iloc[0]
-    predicted = (
-        planned.table("lift_design").set_index(["test", "channel"]).loc[(best["test"], "tv")]
-    )
+def test_a_years_default_forecast_holds_although_spend_does_not_repeat(tmp_path):
+    frame = world(7, weeks=208).frame()
+    posterior = fit(problem_for(tmp_path, frame[:156]), BRIEF)
+    rows, actual = forecast(posterior, weeks=52)["forecast"], frame["kpi"].to_numpy()[156:]
+    assert ((rows["kpi_q05"] < actual) & (actual < rows["kpi_q95"])).mean() >= 0.75
 
-    treated = best["geos"].split("|")
-    business.spend[0, [business.geos.index(geo) for geo in treated], known : known + 8] = 0
-    test = {
-        "treated": treated,
-        "start": last_known + timedelta(1),
-        "end": last_known + timedelta(56),
-    }
-    test |= {"cooldown_days": 14, "channel": "tv"}
-    files = {"table.csv": business.frame()}
-    write_project(
-        tmp_path, files, {"template": "geo_lift", "sources": mix["sources"], "test": test}, "pause"
-    )
-    write_project(tmp_path, files, mix | {"calibration": {"lift_tests": [{"geo_lift": "pause"}]}})
-    after = refreshed(project, "--only", "roi")
-    tv = after.table("roi").set_index("channel").loc["tv"]
-    assert after.table("lift_tests")["status"][0] == "used" and predicted["reduction_pct"] > 25
-    assert tv["roi_sd"] == pytest.approx(predicted["sd_after"], rel=0.4)
-    assert abs(tv["roi_mean"] - business.roi["tv"]) < 2.5 * tv["roi_sd"]
+
+def test_future_media_is_bought_at_recent_prices(national):
+    media = national[2].data.media
+    dearer = replace(media, spend=media.spend * np.where(np.arange(156) >= 110, 2, 1))
+    caused = [
+        forecast(own, changes={"tv": 0}, weeks=8)["forecast_change"]["change_mean"].sum()
+        for own in (national[2], with_data(national[2], media=dearer))
+    ]
+    # The weeks that repeat were mostly bought at the old price, so their spend now buys less.
+    assert 0.3 < caused[1] / caused[0] < 0.9
+
+
+def test_only_a_silence_that_is_unusual_for_a_channel_means_that_it_has_stopped(national):
+    week = np.arange(156)
+    spend = np.array([[week < 128, week % 52 < 6, week >= 140, week % 8 < 4]]) * 100.0
+    problem = with_spend(national[2], spend).problem
+    assert stopped(problem).tolist() == [True, False, False, False]
+    retired, seasonal, launched, _ = usual_amounts(problem, 52)[0]
+    assert not retired.any() and seasonal.sum() == 600 and (launched == 100).all()
+
+
+def test_weeks_that_are_left_out_are_not_repeated(national):
+    weeks, tv = national[0].weeks, national[0].spend[0, 0]
+    lockdown = {"start": weeks[104].date(), "end": weeks[107].date()}
+    problem = with_model(national[2], leave_out=[lockdown]).problem
+    np.testing.assert_allclose(usual_amounts(problem, 6)[0, -1], np.r_[tv[52:56], tv[108:110]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "month,TV,Search\n2026-01,3100,310\n2026-02,2800,280\n2026-03,3100,310\n",
+        "Q1 plan\n\nMonth;tv;search;Total;Notes\nJan 2026;3100;310;3410;sale\n"
+        "Feb 2026;2800;280;3080;\nMar 2026;3100;310;3410;\nTotal;9000;900;9900;\n",
+        "Channel,Jan 2026,Feb 2026,Mar 2026\nTV,3100,2800,3100\nSearch,310,280,310\n"
+        "Total,3410,3080,3410\n",
+        "week,channel,spend\n"
+        + "".join(
+            f"{week:%d.%m.%Y},tv,700\n{week:%d.%m.%Y},search,70\n"
+            for week in pd.date_range("2025-12-29", periods=13, freq="7D")
+        ),
+    ],
+)
+def test_a_plan_means_the_same_in_any_layout(national, tmp_path, text):
+    tables = forecast(national[2], plan_file(tmp_path, text), policy="zero")
+    np.testing.assert_allclose(inputs(tables, "tv")["value"], 700)
+    np.testing.assert_allclose(inputs(tables, "search")["value"], 70)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("week,tv\n2026-01-05,-1\n", "line 2: tv is negative"),
+        ("week,tv\n2026-01-05,1\n2026-01-12,tbc\n", "line 3.*not a number"),
+        ("week,tv,search\n2026-01-05,tbc,1\n", "line 2.*not a number"),
+        ("week,serch\n2026-01-05,1\n", 'Did you mean "search"'),
+        ("week,tv\n2026-01-05,1\n2026-01-05,2\n", "given twice"),
+        ("week,geo,tv\n2026-01-05,North,1\n", "the model is national"),
+    ],
+)
+def test_a_faulty_plan_is_refused_by_its_line(national, tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        forecast(national[2], plan_file(tmp_path, text))

@@ -76,7 +76,7 @@ def following_demand(problem: Problem, weeks: int) -> Floats:
     return usual_amounts(problem, weeks) * growth.clip(1 / MOST_GROWTH, MOST_GROWTH)[:, None]
 
 
-def typical_amounts(problem: Problem) -> Floats:
-    """Geos × channels: a usual week's amounts, never quite zero, for sharing out a total."""
+def typical_amounts(problem: Problem, trace: float = 1e-9) -> Floats:
+    """Geos × channels: a usual week's amounts. The `trace` keeps them above zero, to share a total by."""
     ever = problem.data.media.amounts.mean(axis=2)
-    return usual_amounts(problem, YEAR).mean(axis=2) + 1e-9 * (ever + 1e-6 * ever.mean(axis=0))
+    return usual_amounts(problem, YEAR).mean(axis=2) + trace * (ever + 1e-6 * ever.mean(axis=0))

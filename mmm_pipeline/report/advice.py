@@ -99,7 +99,10 @@ def best_frequencies(inputs: ReportInputs) -> list[str]:
 
 
 def plan_weeks(inputs: ReportInputs) -> str:
-    return span_of(inputs.weeks[-inputs["budget_summary"]["weeks"].iloc[0] :])
+    summary = inputs["budget_summary"].iloc[0]
+    if inputs.has("media_plan"):
+        return span_of(inputs["media_plan"]["week"])
+    return span_of(inputs.weeks[-summary["weeks"] :])
 
 
 def _reason_to_stay(inputs: ReportInputs) -> str | None:
@@ -143,7 +146,7 @@ def budget_advice(inputs: ReportInputs) -> str:
     total = f"stays at {before}" if before == after else f"goes from {before} to {after}"
     return (
         (f"Spend {', and '.join(moves)}." if moves else "Move money between regions.")
-        + f" Against {plan_weeks(inputs)}, total spend {total}, and {units.the_kpi} should change by "
+        + f" Over {plan_weeks(inputs)}, total spend {total}, and {units.the_kpi} should change by "
         f"{units.of_kpi(summary['gain_mean'], True)} (90% range {interval(summary, 'gain', True)}). "
         f"The chance of a gain is {chance(summary['chance_of_gain'])}."
     )

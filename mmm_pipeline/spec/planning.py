@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from .base import AnyCase, Day, FilePattern, Names, Section
+from .budget import BudgetSpec
 
 Policy = Literal["supplied", "carry_last", "seasonal_naive", "zero"]
 
@@ -35,58 +36,6 @@ class ForecastSpec(Section):
     """How future media is filled in where `file` does not give them."""
     file: FilePattern | None = None
     """Planned values by `week` or `month`: a column per channel, lever or control, and perhaps `geo`."""
-
-
-class Bounds(Section):
-    min: NonNegativeFloat | None = None
-    """The least spend over the plan's weeks."""
-    max: NonNegativeFloat | None = None
-    """The most spend over the plan's weeks."""
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("`min` is above `max`")
-        return self
-
-
-class Group(Bounds):
-    channels: Names = Field(min_length=1)
-    """The channels whose spend is added up."""
-
-
-class BudgetSpec(Section):
-    weeks: int = Field(default=52, ge=4)
-    """Today's plan is the spend of this many latest weeks."""
-    total: PositiveFloat | None = None
-    """The budget. Default: today's."""
-    target_roi: PositiveFloat | None = None
-    """In place of `total`: get the most KPI while the media's ROI stays at or above this."""
-    target_marginal_roi: PositiveFloat | None = None
-    """In place of `total`: spend while the next unit returns at least this."""
-    max_change: float = Field(default=0.3, ge=0, le=9)
-    """How far a channel without bounds of its own may move, as a fraction."""
-    channels: dict[str, Bounds] = {}
-    """Bounds by channel."""
-    groups: dict[str, Group] = {}
-    """Bounds on sums of channels."""
-    geos: dict[str, Bounds] = {}
-    """Bounds by geo. They imply `by_geo`."""
-    by_geo: bool = False
-    """Also move money between geos."""
-    risk_aversion: float = Field(default=0, ge=0, le=10)
-    """Maximise the expected gain less this many of its standard deviations."""
-
-    @model_validator(mode="after")
-    def _one_goal(self) -> Self:
-        if (
-            sum(
-                goal is not None for goal in (self.total, self.target_roi, self.target_marginal_roi)
-            )
-            > 1
-        ):
-            raise ValueError("give only one of `total`, `target_roi` and `target_marginal_roi`")
-        return self
 
 
 class Candidate(Section):

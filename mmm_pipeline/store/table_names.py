@@ -3,6 +3,7 @@
 from typing import Literal
 
 type TableName = Literal[
+    "budget_frontier",
     "budget_plan",
     "budget_summary",
     "contributions",
@@ -30,6 +31,9 @@ type TableName = Literal[
     "lift_design",
     "lift_tests",
     "matched_markets",
+    "media_plan",
+    "media_plan_by_month",
+    "media_plan_with_test",
     "mediation",
     "next_tests",
     "panel",
