@@ -1,128 +1,178 @@
-"""Tests that could be run next, each as a Contrast on weeks of usual spend."""
+"""Tests that could be run next, each as a Contrast on the media that is planned."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.model.data import MixData
-from mmm_pipeline.model.lift import Contrast, contrast_in_geos, share_of_weeks
+from mmm_pipeline.model.grain import share_of_weeks
+from mmm_pipeline.model.lift import Contrast, contrast_in_geos
+from mmm_pipeline.model.media_plan import RECENT_WEEKS, MediaPlan
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.panel.geos import locate_geos
+from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.planning import Candidate
-from mmm_pipeline.spec.sources import PanelSpec
 from mmm_pipeline.timeseries.kernels import YEAR
 
+from .channels import paid_channels, paid_members
 from .outlook import Outlook, affordable
+from .usual import typical_amounts
 
 MAX_WEEKS_AHEAD = 156
 MAX_DESIGNS = 4
 CHANGES = {"pause": -1.0, "double": 1.0}
+RUNNING = 0.6
+"""A test waits for weeks in which its channel spends at least this share of its planned average."""
+
+
+class Design(NamedTuple):
+    """Where and for how long a test runs, in weeks, and how precisely it measures the total lift."""
+
+    geos: tuple[str, ...]
+    weeks: int
+    cooldown: int
+    se: float
 
 
 @dataclass(frozen=True)
 class Proposal:
     name: str
+    channel: str
     contrast: Contrast
     se: float
     spend_delta: float
     geos: tuple[str, ...] = ()
-    weeks: float = 1
-    cooldown_weeks: float = 0
+    dates: tuple[date, date, int] | None = None
+    """Its first and last days, and the days of cooldown. A step in weekly spend has none."""
 
 
-def _ahead(data: MixData, weeks: int) -> MixData:
-    """The data, followed by weeks of the last year's average spend."""
+@dataclass(frozen=True)
+class Candidates:
+    posterior: Posterior
+    spec: MixSpec
+    sizes: pd.Series
+    """The KPI of each of the panel's geos."""
+    plan: pd.DataFrame | None = None
+    """The table `media_plan`. Outside it, every channel runs evenly at its usual rate."""
 
-    usual = data.media.amounts[..., -YEAR:].mean(axis=2, keepdims=True)
-    return replace(data, media=data.media.followed_by(np.repeat(usual, weeks, axis=2)))
+    def listed(self, power: pd.DataFrame | None) -> list[Proposal]:
+        """The spec's candidates, or else every running channel paused and doubled under each design."""
+        if stated := self.spec.planning.candidates:
+            return [self._stated(name, test) for name, test in stated.items()]
+        return list(self._proposed(_geo_designs(power) if power is not None else self._national()))
 
+    def _media(self, weeks: int) -> MediaPlan:
+        """The data, followed by this many weeks of the plan."""
+        data = self.posterior.data
+        amounts = np.repeat(typical_amounts(self.posterior.problem, 0)[..., None], weeks, axis=2)
+        if self.plan is not None:
+            labels = {"geo": data.geos, "channel": data.channels, "week": data.next_weeks(weeks)}
+            cells = np.array([pd.Index(own).get_indexer(self.plan[k]) for k, own in labels.items()])
+            known = (cells >= 0).all(axis=0)
+            amounts[tuple(cells[:, known])] = self.plan["spend"][known]
+        return data.media.followed_by(amounts)
 
-def _dated(
-    name: str, data: MixData, c: int, geos: tuple[str, ...], dates: tuple[date, date, int],
-    delta: float, se: float, sizes: pd.Series, panel: PanelSpec,
-) -> Proposal:  # fmt: skip
-    start, end, cooldown = dates
-    chosen = locate_geos(geos, list(sizes.index), panel, name)
-    usual = (_usual(data, sizes, chosen)[c] * share_of_weeks(data.weeks, start, end)).sum()
-    if -delta > usual * 1.001:
-        raise InputError(f"{name}: it removes {-delta:,.0f}, but usual spend then is {usual:,.0f}.")
-    change = contrast_in_geos(data, data.media.only(data.channels[c]), sizes, chosen, dates, delta)
-    return Proposal(name, change, se, delta, geos, ((end - start).days + 1) / 7, cooldown / 7)
+    def _spend_in(self, media: MediaPlan, geos: tuple[str, ...], where: str) -> Floats:
+        """By week, the spend in these geos, or under a national model their share of it."""
+        chosen = locate_geos(geos, list(self.sizes.index), self.spec.panel, where)
+        if self.posterior.data.models_each(self.sizes.index):
+            return media.spend[chosen].sum(axis=(0, 1))
+        return media.spend.sum(axis=(0, 1)) * self.sizes[chosen].sum() / self.sizes.sum()
 
+    def _contrast(
+        self, media: MediaPlan, geos: tuple[str, ...], dates: tuple[date, date, int], delta: float
+    ) -> Contrast:
+        chosen = locate_geos(geos, list(self.sizes.index), self.spec.panel, "a test")
+        return contrast_in_geos(self.posterior.data, media, self.sizes, chosen, dates, delta)
 
-def _usual(data: MixData, sizes: pd.Series, chosen: Floats) -> Floats:
-    """Channels × weeks: the spend in the chosen geos, or under a national model their share of it."""
-    if data.models_each(sizes.index):
-        return data.media.spend[chosen].sum(axis=0)
-    return data.media.spend.sum(axis=0) * sizes[chosen].sum() / sizes.sum()
-
-
-def from_spec(
-    name: str, test: Candidate, data: MixData, sizes: pd.Series, panel: PanelSpec
-) -> Proposal:
-    """`sizes` is the KPI of each of the panel's geos."""
-    where = f"planning.candidates.{name}"
-    c = data.paid_channel(test.channel, where)
-    if test.start and test.end and test.spend_delta:
+    def _stated(self, name: str, test: Candidate) -> Proposal:
+        where, data = f"planning.candidates.{name}", self.posterior.data
+        members = paid_members(self.posterior.problem, test.channel, where)
+        if not (test.start and test.end and test.spend_delta):
+            before, after = test.from_spend or 0, test.to_spend or 0
+            step = _step(data.media.only(*members), before, after)
+            return Proposal(name, test.channel, step, test.se, after - before)
         weeks = (pd.Timestamp(test.end + timedelta(test.cooldown_days)) - data.weeks[-1]).days // 7
         if weeks > MAX_WEEKS_AHEAD or pd.Timestamp(test.start) < data.weeks[0]:
             raise InputError(
                 f"{where}: its dates must lie within {MAX_WEEKS_AHEAD} weeks of the data."
             )
-        dates = test.start, test.end, test.cooldown_days
-        future = _ahead(data, max(weeks, 1))
-        return replace(
-            _dated(where, future, c, test.geo, dates, test.spend_delta, test.se, sizes, panel),
-            name=name,
-        )
-    before, after = test.from_spend or 0, test.to_spend or 0
-    # A step is read once carry-over has settled: in the last of a year of equal weeks.
-    plan = data.media.only(test.channel).during(slice(-YEAR, None))
-    steady = data.media.spend[:, [c]].sum(axis=2, keepdims=True) / data.channel_spend[c]
-    plans = (plan.with_spend(level * steady + 0 * plan.spend) for level in (after, before))
-    read = np.broadcast_to(plan.weeks == plan.weeks[-1], plan.spend[:, 0].shape) * 1.0
-    return Proposal(name, Contrast(next(plans), next(plans), read), test.se, after - before)
-
-
-def proposed(
-    fit: Posterior, power: pd.DataFrame | None, sizes: pd.Series, panel: PanelSpec
-) -> Iterator[Proposal]:
-    """For every channel that is running: pausing it and doubling it, under each design."""
-    designs = _geo_designs(power) if power is not None else _national_designs(fit)
-    data = _ahead(fit.data, max(weeks + cooldown for _, weeks, cooldown, _ in designs))
-    start = fit.data.next_weeks(1)[0].date()
-    for geos, weeks, cooldown, se in designs:
-        dates = start, start + timedelta(7 * weeks - 1), 7 * cooldown
-        chosen = locate_geos(geos, list(sizes.index), panel, "tbr_power")
-        usual = _usual(data, sizes, chosen)[:, -1]
-        place = f"in {len(geos)} geos" if geos else "nationally"
-        for c in np.flatnonzero(usual).tolist():
-            for verb, change in CHANGES.items():
-                name = f"{verb} {data.channels[c]} {place} for {weeks} weeks"
-                yield _dated(
-                    name, data, c, geos, dates, change * usual[c] * weeks, se, sizes, panel
+        # A cut that the advised plan has no room for may still fit the usual spend.
+        for source in (self, Candidates(self.posterior, self.spec, self.sizes)):
+            media = source._media(max(weeks, 1)).only(*members)
+            during = share_of_weeks(media.weeks, test.start, test.end)
+            if -test.spend_delta <= 1.001 * (
+                spend := self._spend_in(media, test.geo, where) @ during
+            ):
+                dates = test.start, test.end, test.cooldown_days
+                change = self._contrast(media, test.geo, dates, test.spend_delta)
+                return Proposal(
+                    name, test.channel, change, test.se, test.spend_delta, test.geo, dates
                 )
+        raise InputError(
+            f"{where}: it removes {-test.spend_delta:,.0f}, but usual spend then is {spend:,.0f}."
+        )
+
+    def _proposed(self, designs: list[Design]) -> Iterator[Proposal]:
+        data, longest = self.posterior.data, max(own.weeks + own.cooldown for own in designs)
+        planned = data.next_weeks(YEAR) if self.plan is None else self.plan["week"]
+        first, last = ((day - data.weeks[0]).days // 7 for day in (planned.min(), planned.max()))
+        last = min(last, first + YEAR - 1)
+        every = self._media(last + longest - len(data.weeks))
+        for channel, members in paid_channels(self.posterior.problem).items():
+            media, rules = every.only(*members), self.spec.planning.budget.channels
+            booked = any(rules[own].committed for own in rules.keys() & {channel, *members})
+            for geos, weeks, cooldown, se in designs:
+                spend = self._spend_in(media, geos, "tbr_power")[
+                    first : max(last + 1, first + weeks)
+                ]
+                if not spend.any():
+                    continue
+                totals = np.convolve(spend, np.ones(weeks), "valid")
+                wait = int((totals >= RUNNING * totals.mean()).argmax())
+                start = media.weeks[first + wait].date()
+                dates = start, start + timedelta(7 * weeks - 1), 7 * cooldown
+                near = media.during(slice(first + wait + weeks + cooldown))
+                place = f"in {len(geos)} geos" if geos else "nationally"
+                for verb, change in CHANGES.items():
+                    if not (booked and change < 0):
+                        name, delta = (
+                            f"{verb} {channel} {place} for {weeks} weeks",
+                            change * totals[wait],
+                        )
+                        contrast = self._contrast(near, geos, dates, delta)
+                        yield Proposal(name, channel, contrast, se, delta, geos, dates)
+
+    def _national(self) -> list[Design]:
+        """Without geos a test is read against a forecast, so its error is the forecast's."""
+        cooldown, lengths = 2, (4, 8)
+        kpi = Outlook.of(affordable(self.posterior, 1_000), max(lengths) + cooldown).kpi()
+        errors = kpi.sum(axis=1).cumsum(axis=1).std(axis=0)
+        return [Design((), weeks, cooldown, errors[weeks + cooldown - 1]) for weeks in lengths]
 
 
-def _geo_designs(power: pd.DataFrame) -> list[tuple[tuple[str, ...], int, int, float]]:
+def _step(media: MediaPlan, before: float, after: float) -> Contrast:
+    """One steady weekly spend against another, in the last year's weeks once carry-over has settled."""
+    shares = media.spend.sum(axis=2, keepdims=True) / media.spend.sum()
+    media = media.during(slice(-YEAR, None))
+    changed, unchanged = (
+        media.scaled(0).with_spend(level * shares + 0 * media.spend) for level in (after, before)
+    )
+    read = np.zeros(media.spend[:, 0].shape)
+    read[:, -RECENT_WEEKS:] = 1 / RECENT_WEEKS
+    return Contrast(changed, unchanged, read)
+
+
+def _geo_designs(power: pd.DataFrame) -> list[Design]:
     """For each size and length: the longest cooldown, with the pretest that is most precise."""
     power = power[power["cooldown_weeks"] == power["cooldown_weeks"].max()]
     best = power.sort_values("effect_se").drop_duplicates(["treated_geos", "test_weeks"])
     return [
-        (tuple(row.treated.split("|")), row.test_weeks, row.cooldown_weeks, row.effect_se)
+        Design(tuple(row.treated.split("|")), row.test_weeks, row.cooldown_weeks, row.effect_se)
         for row in best.head(MAX_DESIGNS).itertuples()
     ]
-
-
-def _national_designs(fit: Posterior) -> list[tuple[tuple[str, ...], int, int, float]]:
-    """Without geos a test is read against a forecast, so its error is the baseline's."""
-    cooldown = 2
-    errors = (
-        Outlook.of(affordable(fit, 1_000), 8 + cooldown).kpi().sum(1).cumsum(axis=1).std(axis=0)
-    )
-    return [((), weeks, cooldown, errors[weeks + cooldown - 1]) for weeks in (4, 8)]

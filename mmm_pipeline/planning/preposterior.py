@@ -34,6 +34,11 @@ class Update:
     leftover: Floats
     """By node, the precision that the weights do not carry. It is applied by regression."""
 
+    def mean(self, draws: Floats) -> Floats:
+        """The mean of draws × quantities after each node's result."""
+        mean, gap, gain, _ = self._regression(draws)
+        return mean + gain * gap
+
     def moments(self, draws: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of draws × quantities after each node's result."""
         centre = draws.mean(axis=0)

@@ -1,13 +1,20 @@
 """What if, what next, and which test is worth its cost."""
 
+from typing import TYPE_CHECKING
+
 from mmm_pipeline import panel, planning
 from mmm_pipeline.errors import NotApplicable
+from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.store import Version
+from mmm_pipeline.store.atomic import write_text
 
 from .declaration import MIX, Output, stage
 from .experiments import tbr_power
 from .model import posterior, roi
 from .posteriors import stored_posterior
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @stage("planning", deps=[posterior], templates=MIX)
@@ -36,20 +43,30 @@ def forecast(version: Version) -> Output:
 
 @stage("planning", deps=[posterior], templates=MIX)
 def budget_plan(version: Version) -> Output:
-    """The best spend within the bounds, and its gain over today's."""
+    """The best spend for the weeks ahead, and its gain over the same weeks a year before."""
     spec = version.mix_spec
     tables = planning.plan_budget(stored_posterior(version), spec.planning.budget, spec.panel)
-    facts = tables["budget_summary"].iloc[0][["gain_mean", "chance_of_gain"]].to_dict()
-    return Output(tables, facts, ["budget"])
+    shown = ["spend_today", "spend_planned", "gain_mean", "gain_from_moving_mean", "chance_of_gain"]
+    return Output(tables, tables["budget_summary"].iloc[0][shown].to_dict(), ["budget"])
 
 
-@stage("planning", deps=[posterior, tbr_power], templates=MIX)
+@stage("planning", deps=[posterior, budget_plan, tbr_power], templates=MIX)
 def lift_design(version: Version) -> Output:
     """How much each possible test would narrow ROI, and whether it would pay."""
-    power = version.table("tbr_power") if version.has_table("tbr_power") else None
-    sizes = panel.kpi_by_geo(version.table("panel"))
-    tables = planning.rank_tests(stored_posterior(version), version.mix_spec, power, sizes)
+    plan = version.table("media_plan") if version.has_table("media_plan") else None
+    tables = next_tests(version, version.mix_spec, plan)
     best = tables["next_tests"].iloc[0]
+    if isinstance(best["geo_lift_spec"], str):
+        write_text(version.path / "next_test.yaml", best["geo_lift_spec"])
     return Output(
         tables, {"best_test": best["test"], "net_value": best["net_value"]}, ["lift_design"]
     )
+
+
+def next_tests(
+    version: Version, spec: MixSpec, plan: "pd.DataFrame | None"
+) -> "dict[str, pd.DataFrame]":
+    """The tests that could be run within this `media_plan`, with the version's geo designs."""
+    power = version.table("tbr_power") if version.has_table("tbr_power") else None
+    sizes = panel.kpi_by_geo(version.table("panel"))
+    return planning.rank_tests(stored_posterior(version), spec, power, sizes, plan)
