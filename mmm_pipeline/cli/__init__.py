@@ -7,7 +7,7 @@ import click
 
 from mmm_pipeline.runtime import collect_rarely
 
-from . import compare, export, questions, run, start, versions
+from . import compare, export, plan, questions, run, start, versions
 from .common import Commands
 
 
@@ -25,6 +25,7 @@ for command in (
     run.ui,
     questions.what_if,
     questions.forecast,
+    plan.plan,
     export.export,
     versions.versions,
     versions.publish,
