@@ -6,6 +6,7 @@ import sys
 NAMES = (
     "reference",
     "accuracy",
+    "planning",
     "templates",
     "estimators",
     "speed",
