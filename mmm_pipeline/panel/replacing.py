@@ -86,12 +86,8 @@ class _Overlap:
     def __init__(
         self, earlier: list[Block], own: list[Block], identity: Identity, ages: dict[str, tuple]
     ) -> None:
-        self.blocks, self.identity, self.ages, self.name = (
-            [*earlier, *own],
-            identity,
-            ages,
-            own[0].file,
-        )
+        self.blocks, self.name = [*earlier, *own], own[0].file
+        self.identity, self.ages = identity, ages
         self.spans = [block.span for block in own if block.span]
         covered = [block.span for block in earlier if block.span]
         for block in own if covered else ():  # A stray date gives way to a file that covers it.
@@ -100,8 +96,13 @@ class _Overlap:
         self.old = self._rows(range(len(earlier)), self.spans)
         if len(self.old):
             whole = self._rows(range(len(earlier), len(self.blocks)), self.spans)
-            self.whole = whole[whole["size"].notna()]
-            self.new = self.whole[touching(self.whole["start"], self.whole["end"], covered)]
+            whole = whole[whole["size"].notna()]
+            self.outer_series = [*whole["series"][:1], *whole["series"][-1:]]
+            # With the days in common first, those rows need no copy of their own.
+            common = touching(whole["start"], whole["end"], covered)
+            self.whole = whole.take(np.argsort(~common, kind="stable"))
+            self.whole.index = pd.RangeIndex(len(whole))
+            self.new = self.whole[: common.sum()]
 
     def _rows(self, numbers: range, spans: list[tuple[int, int]]) -> pd.DataFrame:
         frames = []
@@ -215,7 +216,7 @@ class _Overlap:
 
     def _off_the_cut(self, lost: pd.DataFrame) -> pd.DataFrame:
         """A report that was split between files has part of a series at the end of each."""
-        for series in self.whole["series"].iloc[[0, -1]]:
+        for series in self.outer_series:
             days = self.whole.loc[self.whole["series"] == series, "start"]
             lost = lost[(lost["series"] != series) | lost["start"].between(days.min(), days.max())]
         return lost
