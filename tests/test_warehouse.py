@@ -248,3 +248,23 @@ def test_a_database_that_is_down_leaves_the_live_version_alone(tmp_path, monkeyp
     project = on_server(tmp_path)
     assert "The database in WAREHOUSE cannot be reached" in mmm(project, "run", code=1).output
     assert Publisher(project, "main").live == live
+
+
+def test_a_duckdb_query_sees_files_in_the_data_folder_alone(tmp_path):
+    def reading(file):
+        source = {"database": "raw/empty.duckdb", "query": f"select * from '{file}'"} | ROLES
+        return write_project(tmp_path, {"days.csv": ROWS}, {"sources": [source]})
+
+    project = reading(tmp_path / "data/raw/days.csv")
+    duckdb.connect(project.data / "raw/empty.duckdb").close()
+    assert len(pd.read_parquet(snapshot(project))) == len(ROWS)
+    ROWS.to_csv(outside := tmp_path / "days.csv")
+    with pytest.raises(InputError, match="Permission"):
+        snapshot(reading(outside))
+
+
+def test_without_a_read_only_mode_a_word_that_writes_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("WAREHOUSE", f"sqlite:///{tmp_path}/other.db")
+    monkeypatch.setattr(queries, "READ_ONLY", {})
+    with pytest.raises(InputError, match='without the word "into"'):
+        snapshot(on_server(tmp_path, "select 1 into days"))
