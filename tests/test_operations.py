@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from campaigns import STRICT, campaign, finished
 from helpers import mmm, refreshed, table_project
 
 from mmm_pipeline import InputError
@@ -17,13 +18,11 @@ from mmm_pipeline.simulate import demo_files, world
 from mmm_pipeline.store import Project, Publisher, publishing, replacing
 
 FRAME = world(3, weeks=112, channels=2, noise=0.015).frame()
-STRICT = {"thresholds": {"mape": {"review": 1e-6, "fail": 2e-6}}}
 
 
 @pytest.fixture(scope="module")
 def first(tmp_path_factory):
-    project = table_project(tmp_path_factory.mktemp("first"), FRAME[:104])
-    refreshed(project)
+    finished(project := campaign(tmp_path_factory.mktemp("first")))
     return project
 
 
@@ -50,7 +49,11 @@ def test_the_demo_in_the_checkout_is_what_the_simulator_writes():
 def test_the_demo_passes_and_exercises_every_mix_asset(demo):
     project, version = demo
     skipped = {name for name, stage in version.manifest.stages.items() if stage.skipped}
-    assert version.verdict == "pass" and skipped == {"drift"} and in_bi(project) == {version.name}
+    assert (
+        version.verdict == "pass"
+        and skipped == {"drift", "track_record"}
+        and in_bi(project) == {version.name}
+    )
     shown = mmm(project, "run").output
     assert (
         "is unchanged" in shown and "Verdict: pass" in shown and str(version.report_file) in shown
@@ -67,9 +70,8 @@ def test_questions_are_answered_from_the_live_version(demo):
 
 def test_a_failed_version_is_withheld_until_it_is_overridden(project):
     good = project.latest("main")
-    table_project(project.root, FRAME[:104], scorecard=STRICT)
+    campaign(project.root, scorecard=STRICT)
     failed = refreshed(project, code=3)
-    assert failed.manifest.stages["posterior"].facts["reused_from"] == good.name
     assert in_bi(project) == {good.name} and refreshed(project, code=3) == failed
     assert "Give a reason" in mmm(project, "publish", failed.name, code=2).output
     mmm(project, "publish", failed.name, "--reason", "agreed with finance")
@@ -83,11 +85,11 @@ def test_a_failed_version_is_withheld_until_it_is_overridden(project):
 
 def test_a_rollback_holds_and_pruning_spares_the_live_version(project):
     old = project.latest("main")
-    table_project(project.root, FRAME[:104], description="second")
+    campaign(project.root, description="second")
     second = refreshed(project)
     mmm(project, "publish", old.name)
     assert not json.loads(mmm(project, "run", "--json").stdout)["published"]
-    table_project(project.root, FRAME[:104], description="third")
+    campaign(project.root, description="third")
     third = refreshed(project, "--only", "panel")
     assert second.name in mmm(project, "prune", "--keep", 0).output
     assert project.versions() == [old, third] and in_bi(project) == {old.name}
@@ -95,7 +97,7 @@ def test_a_rollback_holds_and_pruning_spares_the_live_version(project):
 
 def test_a_full_disk_while_publishing_leaves_the_last_version_whole(project, monkeypatch):
     old, copied, copy = project.latest("main"), [], shutil.copyfile
-    table_project(project.root, FRAME[:104], description="second")
+    campaign(project.root, description="second")
     new = refreshed(project, "--only", "report")
 
     def fill_up(source, target):
@@ -111,7 +113,7 @@ def test_a_full_disk_while_publishing_leaves_the_last_version_whole(project, mon
 
 
 def test_two_runs_at_once_agree(project):
-    table_project(project.root, FRAME[:105])
+    campaign(project.root, 1)
     command = [Path(sys.executable).with_name("mmm"), "run", "--json", "--project", project.root]
     runs = [
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -121,8 +123,21 @@ def test_two_runs_at_once_agree(project):
     assert one == other and in_bi(project) == {one["version"]}
 
 
-def test_drift_is_put_down_to_its_cause(project):
-    old, restated = project.latest("main"), FRAME.assign(spend_tv=FRAME["spend_tv"] * 2)
+@pytest.fixture(scope="module")
+def mix(tmp_path_factory):
+    """A project of a small mix model, and its live version."""
+    project = table_project(tmp_path_factory.mktemp("mix"), FRAME[:104])
+    return project, finished(project)
+
+
+def test_an_edit_that_leaves_the_fit_alone_reuses_the_posterior(mix):
+    project, old = mix
+    new = finished(table_project(project.root, FRAME[:104], description="new"), last="posterior")
+    assert new.manifest.stages["posterior"].facts["reused_from"] == old.name
+
+
+def test_drift_is_put_down_to_its_cause(mix):
+    (project, old), restated = mix, FRAME.assign(spend_tv=FRAME["spend_tv"] * 2)
     table_project(project.root, restated)
     new = refreshed(project, "--only", "drift")
     tv = new.table("drift").set_index("channel").loc["tv"]
