@@ -28,6 +28,11 @@ MAX_BYTES = 1_000_000
 
 def parse_spec(content: bytes, name: str) -> Spec:
     """The spec in a file's `content`. `name` is how errors refer to the file."""
+    return validate_document(read_document(content, name), name)
+
+
+def read_document(content: bytes, name: str) -> dict[str, Any]:
+    """A spec file's keys, which remember their lines."""
     if len(content) > MAX_BYTES:
         raise InputError(f"{name} is larger than {MAX_BYTES:,} bytes, the limit for a spec.")
     try:
@@ -43,6 +48,11 @@ def parse_spec(content: bytes, name: str) -> Spec:
         raise InputError(f"{where}: this is not valid YAML ({problem}).") from None
     if not isinstance(document, dict):
         raise InputError(f"{name}: a spec is a set of keys and needs at least `sources`.")
+    return document
+
+
+def validate_document(document: dict[str, Any], name: str) -> Spec:
+    """The spec that these keys state."""
     template = document["template"] = str(document.get("template") or "mmm").lower()
     if template not in TEMPLATES:
         raise InputError(f'{name}: unknown template "{template}". {suggest(template, TEMPLATES)}')
