@@ -1,4 +1,8 @@
+from .api import Plan as Plan
+from .api import Result as Result
+from .api import fit as fit
 from .api import load_model as load_model
+from .api import open_version as open_version
 from .errors import InputError as InputError
 from .experiments import Effect as Effect
 from .experiments import series_effect as series_effect

@@ -8,7 +8,7 @@ import pytensor
 import pytest
 from helpers import mmm, refreshed
 
-from mmm_pipeline import load_model
+from mmm_pipeline import load_model, open_version
 from mmm_pipeline.store import Project, Publisher
 
 
@@ -27,6 +27,19 @@ def test_a_stored_version_gives_the_answers_that_it_gave(project):
     assert all(len(version.table(file.stem)) for file in version.path.glob("tables/roi*"))
     assert "+496k" in mmm(project, "what-if", "tv=1.2").output
     assert "Total" in mmm(project, "forecast", "--weeks", 2).output
+    then = version.table("forecast").iloc[-1]
+    filled = version.table("forecast_inputs").rename(
+        columns={"variable": "channel", "value": "spend"}
+    )
+    now = (
+        open_version(version.path)
+        .forecast(plan=filled[["week", "geo", "channel", "spend"]])
+        .iloc[-1]
+    )
+    width = then["cumulative_q95"] - then["cumulative_q05"]
+    # Both are drawn at random, from the few draws that were stored.
+    assert now["cumulative_mean"] == pytest.approx(then["cumulative_mean"], abs=0.15 * width)
+    assert now["cumulative_q95"] - now["cumulative_q05"] == pytest.approx(width, rel=0.3)
     model = load_model(project.data / "published/main")
     with pytensor.config.change_flags(mode="FAST_COMPILE"):
         roi = model.incrementality.contribution_over_spend("all_time", include_carryover=False)

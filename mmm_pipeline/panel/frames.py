@@ -38,12 +38,13 @@ def save_frames(frames: Any, document: Mapping[str, Any], data: Path) -> dict[st
         while f"frames/{stem}.parquet" in files.values():
             stem += "_"
         files[name] = f"frames/{stem}.parquet"
-        pq.write_table(_as_arrow(frame, name), data / files[name])
+        pq.write_table(as_arrow(frame, name), data / files[name])
     pairs = zip(sources, named, strict=True)
     return {**document, "sources": [{**s, "file": files[n]} if n in files else s for s, n in pairs]}
 
 
-def _as_arrow(frame: Any, name: str) -> pa.Table:
+def as_arrow(frame: Any, name: str) -> pa.Table:
+    """A pandas, Polars or Arrow table as Arrow. `name` is how errors refer to it."""
     if isinstance(frame, pd.DataFrame):
         if frame.columns.nlevels > 1:
             raise InputError(f"The columns of {name} have several levels. Give each one name.")
