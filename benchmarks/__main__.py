@@ -8,6 +8,7 @@ NAMES = (
     "accuracy",
     "planning",
     "templates",
+    "report",
     "estimators",
     "speed",
     "workers",

@@ -79,7 +79,7 @@ def test_a_chosen_period_and_region_show_the_tables_numbers(page, demo, period, 
     assert page.locator("#chart-period_roi circle").count() == len(shown)
 
     total = page.locator("#table-due_to tbody tr").first.inner_text()
-    assert (number(changes["change"].sum(), True) if len(changes) else "Choose a period") in total
+    assert (number(changes["change"].sum(), True) if len(changes) else "no figures") in total
 
 
 def test_the_demos_report_is_under_five_megabytes(demo):

@@ -48,6 +48,14 @@ def test_without_saturation_a_week_earns_what_its_own_spend_causes():
     np.testing.assert_allclose(earned(effect, spend, weights)[0, 0], [20, 0, 0, 0, 42, 2])
 
 
+@given(st.integers(1, 14), st.integers(0, 99))
+def test_the_weeks_earn_what_was_caused_whatever_the_lags(lags, seed):
+    rng = np.random.default_rng(seed)
+    spend, weights = rng.random((2, 30)) * (rng.random((2, 30)) < 0.4), rng.random((3, lags))
+    effect = np.sqrt(carried(spend, weights))
+    np.testing.assert_allclose(earned(effect, spend, weights).sum(axis=2), effect.sum(axis=2))
+
+
 @pytest.mark.parametrize(
     ("contribution", "spend", "expected"),
     [([20, 60], [10, 30], [40, 0]), ([20, 35], [10, 10], [0, 15]), ([0, 35], [0, 10], [35, 0])],

@@ -103,7 +103,7 @@ def intervals(
     ends = ["low", "middle", "high"]
     amounts = Amounts.of(rows[["middle"]])
     plot, data, series = _by_name(rows, ends, amounts, axis)
-    ranged, lone = _by_range(data)
+    ranged, lone = _by_range(data.drop(columns=["bottom", "top"]))
     line = lp.aes(x="low", xend="high", y="place", yend="place", color="series")
     dot = lp.aes("middle", "place", color="series")
     if ranged:
@@ -133,7 +133,7 @@ def bars(
     plot, data, series = _by_name(rows, ends, amounts, axis, side_by_side)
     plot += lp.geom_rect(
         lp.aes(xmin="start", xmax="end", ymin="bottom", ymax="top", fill="series"),
-        data=columns_of(data),
+        data=_drawn(data.drop(columns="place")),
         size=0,
         tooltips=amounts.hover("name", "value"),
     )
@@ -184,7 +184,7 @@ def lines(
         plot += lp.geom_line(line, data=lone, size=0.55, tooltips=amounts.hover("at", "middle"))
     if "dot" in rows:
         plot += lp.geom_point(
-            lp.aes("x", "middle"), data=columns_of(data[rows["dot"]]), color=INK, tooltips="none"
+            lp.aes("x", "middle"), data=_drawn(data[rows["dot"]]), color=INK, tooltips="none"
         )
     height = 270 + _legend_height(series)
     if "panel" in rows:
@@ -204,7 +204,7 @@ def layers(rows: pd.DataFrame, x_axis: str, y_axis: str, colours: dict[str, str]
     data = pd.DataFrame({"x": x, "at": at, "series": rows["series"].map(series)})
     data = data.assign(top=top / amounts.unit, value=rows["value"] / amounts.unit)
     data["bottom"] = data["top"] - data["value"]
-    plot = lp.ggplot(columns_of(data), lp.aes("x")) + THEME
+    plot = lp.ggplot(_drawn(data), lp.aes("x")) + THEME
     plot += lp.geom_ribbon(
         lp.aes(ymin="bottom", ymax="top", fill="series"), size=0, tooltips="none"
     )
@@ -262,7 +262,7 @@ def _by_range(data: pd.DataFrame) -> list[dict[str, list[Any]] | None]:
     """The rows with a range, and those with only a middle. Lets-Plot would print a note of any gap."""
     data = data.dropna(subset="middle")
     parts = data[data["low"].notna()], data[data["low"].isna()].drop(columns=["low", "high"])
-    return [columns_of(part) if len(part) else None for part in parts]
+    return [_drawn(part) if len(part) else None for part in parts]
 
 
 def _horizontal(x: pd.Series, title: str) -> tuple[pd.Series, Any, pd.Series]:
@@ -305,6 +305,13 @@ def _title(text: str) -> str:
 
 def _passed(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.filter(["period", "geo"])
+
+
+def _drawn(data: pd.DataFrame) -> dict[str, list[Any]]:
+    """A layer's data, to seven digits of each column's largest value. That is finer than any screen."""
+    sizes = data.select_dtypes("float").drop(columns="x", errors="ignore").abs().max()
+    decimals = 6 - np.floor(np.log10(sizes[(sizes > 0) & (sizes < np.inf)]))
+    return columns_of(data.round(decimals.astype(int).to_dict()))
 
 
 def columns_of(data: pd.DataFrame) -> dict[str, list[Any]]:

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import correlate1d
 
-from mmm_pipeline.arrays import Floats, summary
+from mmm_pipeline.arrays import Floats, summary, times
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.panel.roles import NATIONAL
 
@@ -31,9 +32,12 @@ def earned(effect: Floats, exposure: Floats, lag_weights: Floats) -> Floats:
     """
     adstock = carried(exposure, lag_weights)
     per_unit = np.divide(effect, adstock, out=np.zeros(effect.shape), where=adstock > 0)
-    padded = np.pad(per_unit, ((0, 0), (0, 0), (0, lag_weights.shape[1] - 1)))
-    later = sliding_window_view(padded, lag_weights.shape[1], axis=2)
-    return exposure * np.einsum("dgwl,dl->dgw", later, lag_weights)
+    from_first_lag = -(lag_weights.shape[1] // 2)
+    for draw, weights in enumerate(lag_weights):
+        per_unit[draw] = correlate1d(
+            per_unit[draw], weights, mode="constant", origin=from_first_lag
+        )
+    return exposure * per_unit
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ def roi_by_period(posterior: Posterior, periods: pd.DataFrame) -> dict[str, pd.D
     keys = pd.DataFrame({"geo": [NATIONAL, *data.geos * data.by_geo]}).merge(periods, "cross")
 
     def by_place(weekly: Floats) -> Floats:
-        by_geo = weekly @ shares
+        by_geo = times(weekly, shares)
         national = by_geo.sum(axis=-2, keepdims=True)
         return np.concatenate([national, by_geo], axis=-2) if data.by_geo else national
 

@@ -13,6 +13,7 @@ from .returns import MOST_PANELS, break_even_note
 
 ALL_WEEKS, ALL_CHANNELS, TOTAL = "All weeks", "All paid media", "Total change"
 CHOSEN_BY = ("period", "geo")
+MOST_REGIONAL_ROWS = 15_000
 GRAINS = ("quarter", "year", "month")
 
 
@@ -50,7 +51,19 @@ def opening_choice(inputs: ReportInputs) -> dict[str, str]:
 
 def _with_geos(inputs: ReportInputs, national: str, by_geo: str) -> list[pd.DataFrame]:
     found = [inputs[name] for name in (national, by_geo) if inputs.has(name)]
-    return [rows if "geo" in rows else rows.assign(geo=NATIONAL) for rows in found]
+    found = [rows if "geo" in rows else rows.assign(geo=NATIONAL) for rows in found]
+    return [_affordable(inputs, rows) if "grain" in rows else rows for rows in found]
+
+
+def _has_regional_months(inputs: ReportInputs) -> bool:
+    return len(inputs.tables.get("roi_by_period_and_geo", ())) <= MOST_REGIONAL_ROWS
+
+
+def _affordable(inputs: ReportInputs, rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows, without the regions' months if those would make the file too large to send."""
+    if _has_regional_months(inputs):
+        return rows
+    return rows[(rows["geo"] == NATIONAL) | (rows["grain"] != "month")]
 
 
 def _returns(inputs: ReportInputs) -> pd.DataFrame:
@@ -65,7 +78,7 @@ def _returns(inputs: ReportInputs) -> pd.DataFrame:
     parent = inputs["roi"].reindex(columns=["channel", "part_of"]).set_index("channel")["part_of"]
     rows["rank"] = rows["channel"].map(parent.dropna().map(ranks).to_dict() | ranks)
     if inputs.has("roi_by_period_totals"):
-        totals = inputs["roi_by_period_totals"]
+        totals = _affordable(inputs, inputs["roi_by_period_totals"])
         totals = totals.assign(
             rank=totals["channel"].map(ranks),
             channel=(totals["channel"] + ": all campaigns").fillna(ALL_CHANNELS),
@@ -107,6 +120,10 @@ def period_returns(inputs: ReportInputs) -> Table | None:
         f"{day(inputs.weeks[-1] + pd.Timedelta(days=6))}. ROI is {units.roi_basis}, from what was "
         "earned, so the latest periods still have some to come."
     )
+    if not _has_regional_months(inputs):
+        note += (
+            " Regions are by quarter and year here; the CSV files of mmm export also have months."
+        )
     return Table("Return by period", note, _returns(inputs), columns, CHOSEN_BY)
 
 
@@ -170,6 +187,7 @@ def due_to_table(inputs: ReportInputs) -> Table:
         Column("From effectiveness", "from_effectiveness", "change"),
     ]
     note = (
+        "For periods that are known both now and a year before. "
         "The parts are the model's best estimates, and add up to the actual change on the same days "
         'a year before. "Spend" is the effect of spending more or less, and "effectiveness" that '
         "of each unit returning more or less."

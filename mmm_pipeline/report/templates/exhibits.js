@@ -4,7 +4,7 @@ const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream
 const report = await new Response(unpacked).json();
 const choice = document.getElementById("choice");
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const NOTHING = "Choose a period that is fully known, both then and a year before.";
+const NOTHING = "There are no figures for this choice.";
 const PRINT_WIDTH = 420;
 
 function element(tag, properties, ...children) {
