@@ -152,3 +152,24 @@ def test_a_ratios_effect_is_given_in_money(tmp_path):
 
     unsure = with_tables(inputs, impact=inputs["impact"].assign(high=1.0))
     assert "Not conclusive" in words_of(unsure) and "keep the change" not in words_of(unsure)
+
+
+def test_new_money_is_not_shown_as_a_gain_from_moving_money(stored_inputs):
+    weeks = pd.date_range("2024-01-01", periods=13, freq="7D")
+    plan = pd.DataFrame({"week": weeks, "geo": "national", "channel": "tv", "spend": 3.0})
+    ranges = {
+        f"{name}_{part}": middle + shift
+        for name, middle in {"gain": 900, "gain_from_moving": 100, "net_gain": -50}.items()
+        for part, shift in {"mean": 0, "q05": -20, "q95": 20}.items()
+    }
+    summary = stored_inputs["budget_summary"].assign(
+        spend_today=1e3, spend_planned=1.5e3, unit="profit", unit_worth=0.5, **ranges
+    )
+    inputs = with_tables(
+        stored_inputs, budget_summary=summary, media_plan=plan.assign(spend_year_before=2.0)
+    )
+    words = words_of(inputs)
+    assert "Over the 13 weeks from 1 Jan 2024 to 31 Mar 2024" in words
+    assert "a year before, the total goes from 1.00k to 1.50k" in words
+    assert "+100 (90% range +80.0 to +120) comes from moving money" in words
+    assert "profit changes by -50.0" in words

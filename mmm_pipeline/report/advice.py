@@ -1,16 +1,9 @@
-"""A mix model's conclusions in sentences, for the page, the workbook and the command line."""
-
-import math
+"""A mix model's results in sentences, for the page, the workbook and the command line."""
 
 from mmm_pipeline.panel.roles import NATIONAL
 
 from .inputs import ReportInputs, span_of
-from .wording import capital, chance, counted, interval, listed, number, percent, plain
-
-WORTH_MOVING = 0.67
-"""The least chance of a gain at which moving the same budget is advised."""
-SMALL_MOVE = 0.02
-MOST_MOVES = 3
+from .wording import counted, interval, listed, number, percent, plain
 
 
 def headline(inputs: ReportInputs) -> str:
@@ -96,79 +89,6 @@ def best_frequencies(inputs: ReportInputs) -> list[str]:
         f"{interval(row, 'roi')}). Its usual frequency is {row['usual_frequency']:.1f}."
         for row in best.to_dict("records")
     ]
-
-
-def plan_weeks(inputs: ReportInputs) -> str:
-    summary = inputs["budget_summary"].iloc[0]
-    if inputs.has("media_plan"):
-        return span_of(inputs["media_plan"]["week"])
-    return span_of(inputs.weeks[-summary["weeks"] :])
-
-
-def _reason_to_stay(inputs: ReportInputs) -> str | None:
-    summary = inputs["budget_summary"].iloc[0]
-    if (inputs["budget_plan"]["change_pct"].abs() <= 100 * SMALL_MOVE).all():
-        return "no move within the bounds is expected to do better"
-    same_total = math.isclose(summary["spend_planned"], summary["spend_today"], rel_tol=1e-6)
-    if same_total and summary["chance_of_gain"] < WORTH_MOVING:
-        return (
-            f"the best move has only a {chance(summary['chance_of_gain'])} chance of doing better"
-        )
-    return None
-
-
-def plan_is_advised(inputs: ReportInputs) -> bool:
-    """Whether the budget plan may be shown as advice."""
-    planned = inputs.has("budget_plan", "budget_summary")
-    return planned and inputs.verdict != "fail" and not _reason_to_stay(inputs)
-
-
-def budget_advice(inputs: ReportInputs) -> str:
-    if not inputs.has("budget_plan", "budget_summary"):
-        return inputs.skipped.get("budget_plan", "")
-    if reason := _reason_to_stay(inputs):
-        return f"Keep today's plan: {reason}."
-    units, summary = inputs.units, inputs["budget_summary"].iloc[0]
-    spend = inputs["budget_plan"].groupby("channel")[["spend_today", "spend_planned"]].sum()
-    change = spend["spend_planned"] - spend["spend_today"]
-    change = change[change.abs() > SMALL_MOVE * spend["spend_today"]]
-    sides = {"more": change[change > 0], "less": -change[change < 0]}
-    moves = [
-        f"{side} on "
-        + listed(
-            (f"{name} ({units.money(change[name], True)})" for name in amounts.nlargest(99).index),
-            MOST_MOVES,
-        )
-        for side, amounts in sides.items()
-        if len(amounts)
-    ]
-    before, after = (units.money(summary[total]) for total in ("spend_today", "spend_planned"))
-    total = f"stays at {before}" if before == after else f"goes from {before} to {after}"
-    return (
-        (f"Spend {', and '.join(moves)}." if moves else "Move money between regions.")
-        + f" Over {plan_weeks(inputs)}, total spend {total}, and {units.the_kpi} should change by "
-        f"{units.of_kpi(summary['gain_mean'], True)} (90% range {interval(summary, 'gain', True)}). "
-        f"The chance of a gain is {chance(summary['chance_of_gain'])}."
-    )
-
-
-def test_advice(inputs: ReportInputs) -> str:
-    if not inputs.has("next_tests"):
-        return inputs.skipped.get("lift_design", "")
-    units, best = inputs.units, inputs["next_tests"].iloc[0]
-    if not best["pays"]:
-        return "No test pays: none would improve the budget plan by more than it costs."
-    where = f" ({listed(best['geos'].split('|'))})" if isinstance(best["geos"], str) else ""
-    worth = (
-        units.money(best["net_value"] * units.value)
-        if units.value
-        else f"{number(best['net_value'])} of {units.the_kpi}"
-    )
-    return (
-        f"{capital(best['test'])}{where}, which changes spend by "
-        f"{units.money(best['spend_delta'], True)}. It should narrow the range of that ROI by "
-        f"{best['reduction_pct']:.0f}%, and is worth about {worth} after its cost."
-    )
 
 
 def forecast_result(inputs: ReportInputs) -> str:

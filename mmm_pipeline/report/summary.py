@@ -2,7 +2,7 @@
 
 from mmm_pipeline.spec import MixSpec
 
-from . import advice
+from . import advice, plan_advice
 from .caveats import caveats
 from .inputs import ReportInputs
 from .readout import Readout
@@ -56,8 +56,8 @@ def conclusions(inputs: ReportInputs) -> list[tuple[str, list[str]]]:
             *advice.mediation_result(inputs),
             *advice.outcome_results(inputs),
         ],
-        "What to move": [advice.budget_advice(inputs)],
-        "What to test next": [advice.test_advice(inputs)],
+        "What to move": [plan_advice.budget_advice(inputs)],
+        "What to test next": [plan_advice.test_advice(inputs)],
         CAVEATS: caveats(inputs),
     }
     return [(heading, sentences) for heading, sentences in told.items() if any(sentences)]

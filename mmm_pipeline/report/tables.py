@@ -1,5 +1,6 @@
 """A table for people: headings and number styles over a frame. The page and the workbook share it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,7 +10,7 @@ import pandas as pd
 from .wording import MISSING, day, number, percent
 
 type Style = Literal[
-    "text", "number", "change", "percent", "percent_change", "count", "exact", "date"
+    "text", "number", "change", "percent", "percent_change", "count", "exact", "date", "month"
 ]
 
 FORMATS: dict[Style, Callable[[Any], str]] = {
@@ -21,6 +22,7 @@ FORMATS: dict[Style, Callable[[Any], str]] = {
     "count": "{:,.0f}".format,
     "exact": "{:z,.2f}".format,
     "date": day,
+    "month": "{:%b %Y}".format,
 }
 
 
@@ -37,7 +39,7 @@ class Column:
     """The field that holds a few words to show below the value."""
 
     def text(self, row: dict[str, Any]) -> str:
-        if pd.isna(value := row[self.field]):
+        if pd.isna(value := row[self.field]) or value in (math.inf, -math.inf):
             return "" if self.style == "text" else MISSING
         return FORMATS[self.style](value)
 

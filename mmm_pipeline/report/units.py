@@ -58,6 +58,15 @@ class Units:
         """The ROI at which spend is paid back: in profit with a margin, or else in revenue."""
         return 1 / (self.margin or 1) if self.value else None
 
+    @property
+    def worth(self) -> float | None:
+        """What one unit of the KPI counts for in `worth_name`, or None if it has no known value."""
+        return self.value and self.value * (self.margin or 1)
+
+    @property
+    def worth_name(self) -> str:
+        return "profit" if self.margin else "revenue"
+
     def money(self, amount: float, signed: bool = False) -> str:
         return f"{number(amount, signed)} {self.currency or ''}".strip()
 

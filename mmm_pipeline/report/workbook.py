@@ -22,9 +22,10 @@ from .wording import day
 
 SHEETS = (
     "period_returns", "due_to", "marginal_roi", "campaigns", "levers", "mediation",
-    "roi_by_outcome", "cross_effects", "budget_plan", "scenarios", "forecast", "next_tests",
-    "lift_tests", "forecast_record", "drift", "parts", "weekly_contributions", "weekly_fit",
-    "impact_series", "scorecard", "findings", "reconciliation",
+    "roi_by_outcome", "cross_effects", "budget_plan", "media_plan_by_month", "media_plan",
+    "scenarios", "forecast", "next_tests", "media_plan_with_test", "lift_tests", "forecast_record",
+    "plan_record", "drift", "parts", "weekly_contributions", "weekly_fit", "impact_series",
+    "scorecard", "findings", "reconciliation",
 )  # fmt: skip
 """The tables that get a sheet, in order, if the results have them."""
 SUMMARY_COLUMNS, SUMMARY_WIDTH = 9, 15
@@ -34,6 +35,7 @@ NUMBER_FORMATS = {
     "count": "#,##0",
     "exact": "#,##0.00",
     "date": "d mmm yyyy",
+    "month": "mmm yyyy",
     "text": "@",
 }
 HEADING = {"bold": True, "bg_color": "#EAF2FA", "bottom": 1, "text_wrap": True, "valign": "top"}
@@ -143,9 +145,8 @@ def _write_table(book: Any, sheet: Any, top: int, table: Table) -> list[Column]:
         align = {"align": "left" if is_text else "right"}
         sheet.write_string(top, place, column.heading, book.add_format(HEADING | align))
         look = book.add_format({"num_format": _number_format(column, values)})
-        write = {"text": sheet.write_string, "date": sheet.write_datetime}.get(
-            column.style, sheet.write_number
-        )
+        # Left to itself, XlsxWriter would take the text {=1+1} for an array formula.
+        write = sheet.write_string if is_text else sheet.write
         known = values.notna() & ~values.isin([math.inf, -math.inf])
         for row, (value, is_known) in enumerate(zip(values.tolist(), known, strict=True), top + 1):
             if is_known:

@@ -7,6 +7,7 @@ from . import (  # noqa: F401  (They register their exhibits.)
     evidence,
     experiments,
     forecasts,
+    next_tests,
     periods,
     plans,
     returns,

@@ -7,7 +7,7 @@ from mmm_pipeline.report.inputs import ReportInputs
 from mmm_pipeline.report.tables import Column, Table, estimate, text
 from mmm_pipeline.report.wording import plain
 
-from .registry import CHARTS, TABLES, Chart, ranged, stacked
+from .registry import CHARTS, TABLES, Chart, largest_first, ranged, stacked
 
 MEDIA = ("paid", "organic")
 WITHOUT_MEDIA = "without media"
@@ -86,12 +86,8 @@ def decomposition(inputs: ReportInputs) -> Chart:
     def draw(rows: pd.DataFrame) -> marks.Plot:
         is_media = rows["kind"].isin(MEDIA)
         media = rows[is_media].pivot(index="week", columns="component", values="contribution")
-        order = media.sum().sort_values(ascending=False).index
-        room = len(marks.PALETTE) - (len(order) > len(marks.PALETTE))
-        layers = [(WITHOUT_MEDIA, rows[~is_media].groupby("week")["contribution"].sum())]
-        layers += [(name, media[name]) for name in order[:room]]
-        if len(rest := order[room:]):
-            layers.append((f"{len(rest)} more", media[rest].sum(axis=1)))
+        rest = rows[~is_media].groupby("week")["contribution"].sum()
+        layers = [(WITHOUT_MEDIA, rest), *largest_first(media)]
         long = stacked(
             *(pd.DataFrame({"x": by.index, "value": by, "series": name}) for name, by in layers)
         )

@@ -1,32 +1,37 @@
-"""Advice: the budget plan, scenarios, and the tests worth running."""
+"""The budget plan, how earlier plans fared, and scenarios. A plan that is not advice is not shown."""
 
 import pandas as pd
 
 from mmm_pipeline.report import marks
-from mmm_pipeline.report.advice import plan_is_advised, plan_weeks
 from mmm_pipeline.report.inputs import ReportInputs
+from mmm_pipeline.report.plan_advice import plan_baseline, plan_is_advised, plan_weeks
 from mmm_pipeline.report.tables import Column, Table, estimate, text
 from mmm_pipeline.report.wording import capital
 
-from .registry import CHARTS, TABLES, Chart, stacked
+from .registry import CHARTS, TABLES, Chart, largest_first, ranged, stacked
 
-MOST_DESIGNS = 6
-BOUNDS = {"min": "at its lower limit", "max": "at its upper limit"}
+WEEK = Column("Week", "week", "date")
+AGAINST_A_YEAR_BEFORE = Column("Planned", "spend"), Column("A year before", "spend_year_before")
+BOUNDS = {"min": "at its lower limit", "max": "at its upper limit", "stopped": "stopped"}
 
 
 @CHARTS.of("budget_plan", "budget_summary")
-def budget(inputs: ReportInputs) -> Chart:
+def budget(inputs: ReportInputs) -> Chart | None:
+    if not plan_is_advised(inputs):
+        return None
+    before = plan_baseline(inputs)
+
     def draw(rows: pd.DataFrame) -> marks.Plot:
         rows = rows.assign(name=rows["channel"])
         both = stacked(
-            rows.assign(series="as it was", value=rows["spend_today"]),
+            rows.assign(series=before, value=rows["spend_today"]),
             rows.assign(series="planned", value=rows["spend_planned"]),
         )
-        return marks.bars(both, inputs.units.spend_axis, {"as it was": marks.GREY})
+        return marks.bars(both, inputs.units.spend_axis, {before: marks.GREY})
 
     data = inputs["budget_plan"].groupby("channel")[["spend_today", "spend_planned"]].sum()
     data = data.sort_values("spend_today", ascending=False).reset_index()
-    return Chart("Spend as it was and as planned", f"Over {plan_weeks(inputs)}.", data, draw)
+    return Chart(f"Spend {before} and as planned", f"Over {plan_weeks(inputs)}.", data, draw)
 
 
 @TABLES.of("budget_plan", "budget_summary")
@@ -39,16 +44,117 @@ def budget_plan(inputs: ReportInputs) -> Table | None:
     rows = rows.assign(
         change=rows["change_pct"] / 100, remark=[", ".join(filter(None, pair)) for pair in remarks]
     )
+    total = rows[["spend_today", "spend_planned"]].sum().to_frame().T
+    change = total["spend_planned"] / total["spend_today"] - 1
+    rows = stacked(total.assign(channel="All channels", change=change, remark=""), rows)
     columns = [
         text("Channel", "channel", "remark"),
         *[text("Region", "geo")] * bool(rows["geo"].notna().any()),
-        Column("Spend as it was", "spend_today"),
+        Column(f"Spend {plan_baseline(inputs)}", "spend_today"),
         Column("Spend as planned", "spend_planned"),
         Column("Change", "change", "percent_change"),
         Column("Marginal ROI after the move", "marginal_roi"),
     ]
     note = f"Spend over {plan_weeks(inputs)}. ROI is {inputs.units.roi_basis}."
     return Table("Budget plan", note, rows, columns)
+
+
+def _dated_plan(inputs: ReportInputs, name: str, title: str, *columns: Column) -> Table | None:
+    if not plan_is_advised(inputs):
+        return None
+    rows = inputs[name]
+    where = [text("Region", "geo")] * (rows["geo"].nunique() > 1)
+    listed = [columns[0], *where, text("Channel", "channel"), *columns[1:]]
+    return Table(title, f"{inputs.units.spend_axis} for {plan_weeks(inputs)}.", rows, listed)
+
+
+@TABLES.of("media_plan")
+def media_plan(inputs: ReportInputs) -> Table | None:
+    return _dated_plan(inputs, "media_plan", "Plan by week", WEEK, *AGAINST_A_YEAR_BEFORE)
+
+
+@TABLES.of("media_plan_by_month")
+def media_plan_by_month(inputs: ReportInputs) -> Table | None:
+    month = Column("Month", "month", "month")
+    return _dated_plan(
+        inputs, "media_plan_by_month", "Plan by month", month, *AGAINST_A_YEAR_BEFORE
+    )
+
+
+@TABLES.of("media_plan_with_test")
+def media_plan_with_test(inputs: ReportInputs) -> Table | None:
+    amounts = Column("Planned", "spend"), Column("Of which the test", "test_change", "change")
+    return _dated_plan(inputs, "media_plan_with_test", "Plan with the test", WEEK, *amounts)
+
+
+@TABLES.of("media_plan_by_month")
+def monthly_totals(inputs: ReportInputs) -> Table | None:
+    if not plan_is_advised(inputs):
+        return None
+    rows = inputs["media_plan_by_month"].groupby("month")[["spend", "spend_year_before"]].sum()
+    rows["change"] = rows["spend"] / rows["spend_year_before"] - 1
+    columns = [Column("Month", "month", "month"), *AGAINST_A_YEAR_BEFORE]
+    columns.append(Column("Change", "change", "percent_change"))
+    note = f"{inputs.units.spend_axis} on all channels, on the plan's days in each month."
+    return Table("The total by month", note, rows.reset_index(), columns)
+
+
+@CHARTS.of("media_plan_by_month")
+def plan_by_month(inputs: ReportInputs) -> Chart | None:
+    def draw(rows: pd.DataFrame) -> marks.Plot:
+        spend = rows.pivot_table("spend", "month", "channel", "sum")
+        parts = largest_first(spend.loc[:, spend.any()])
+        long = stacked(
+            *(pd.DataFrame({"value": by, "series": name}).reset_index() for name, by in parts)
+        )
+        long["start"] = long.groupby("month")["value"].cumsum() - long["value"]
+        long["name"] = long["month"].dt.strftime("%b %Y")
+        return marks.bars(long, inputs.units.spend_axis, side_by_side=False)
+
+    if not plan_is_advised(inputs):
+        return None
+    note = f"Planned spend over {plan_weeks(inputs)}. The CSV also has any regions."
+    return Chart("The plan by month and channel", note, inputs["media_plan_by_month"], draw)
+
+
+@CHARTS.of("budget_frontier", "budget_summary")
+def frontier(inputs: ReportInputs) -> Chart | None:
+    if inputs.verdict == "fail":
+        return None
+    units, data = inputs.units, inputs["budget_frontier"]
+    name = "net_gain" if data["net_gain_mean"].notna().any() else "gain"
+    what = f"{units.worth_name} after spend" if name == "net_gain" else units.the_kpi
+
+    def draw(rows: pd.DataFrame) -> marks.Plot:
+        rows = ranged(rows, name, x=rows["spend"], series="change", dot=rows["advised"])
+        return marks.lines(rows, units.spend_axis, f"Change in {what}", y_rule=0)
+
+    note = (
+        f"The best use of each budget over {plan_weeks(inputs)}, against repeating the year before, "
+        "with a 90% band. The dot is the planned budget."
+    )
+    return Chart("What a larger or smaller budget would do", note, units.roi_in_money(data), draw)
+
+
+@TABLES.of("plan_record")
+def plan_record(inputs: ReportInputs) -> Table:
+    rows = inputs["plan_record"][::-1]
+    rows = rows.assign(
+        so_far=[f"{row.weeks} of {row.plan_weeks} weeks" for row in rows.itertuples()]
+    )
+    columns = [
+        Column("From", "first_week", "date", remark="so_far"),
+        Column("Spend planned", "spend_planned"),
+        Column("Spent", "spend_actual"),
+        Column("Move made", "followed_share", "percent"),
+        estimate("Gain promised", "promised", "change"),
+        estimate("Gain so far, by this model", "gain", "change"),
+    ]
+    note = (
+        f"Gains are in {inputs.units.the_kpi}, had the plan been followed, over the spend of a year "
+        "before. The promise is for the whole plan, and all else for its weeks so far."
+    )
+    return Table("Earlier plans", note, rows, columns)
 
 
 @TABLES.of("scenarios")
@@ -58,63 +164,9 @@ def scenarios(inputs: ReportInputs) -> Table:
         Column("Change in spend", "spend_change", "change"),
         estimate(f"Change in {inputs.units.the_kpi}", "change", "change"),
     ]
+    if inputs["scenarios"].reindex(columns=["net_change_mean"]).notna().any(axis=None):
+        columns.append(
+            estimate(f"{capital(inputs.units.worth_name)} after spend", "net_change", "change")
+        )
     note = f"The spec's scenarios against what happened, as totals over {inputs.window}."
     return Table("Scenarios", note, inputs["scenarios"], columns)
-
-
-@TABLES.of("next_tests")
-def next_tests(inputs: ReportInputs) -> Table | None:
-    if inputs.verdict == "fail":
-        return None
-    units = inputs.units
-    rows = units.roi_in_money(inputs["next_tests"], "decision_value", "cost")
-    rows = rows.assign(test=rows["test"].map(capital), reduction=rows["reduction_pct"] / 100)
-    columns = [
-        text("Test", "test"),
-        Column("Change in spend", "spend_delta", "change"),
-        Column("ROI range narrows by", "reduction", "percent"),
-        Column("Value", "decision_value"),
-        Column("Cost", "cost"),
-    ]
-    note = (
-        "Best first. Value is the gain from a better budget plan, and cost is what the test gives "
-        f"up, both in {'money' if units.value else units.the_kpi}."
-    )
-    return Table("Possible tests", note, rows, columns)
-
-
-@CHARTS.of("lift_design", "next_tests")
-def lift_design(inputs: ReportInputs) -> Chart:
-    def draw(rows: pd.DataFrame) -> marks.Plot:
-        views = [
-            rows.assign(
-                name=rows["channel"],
-                series=series,
-                low=rows[f"{name}_q03"],
-                middle=rows[f"{name}_mean"],
-                high=rows[f"{name}_q97"],
-            )
-            for series, name in (("today", "roi_before"), ("after the test", "roi_typical"))
-        ]
-        return marks.intervals(stacked(*views), inputs.units.roi_axis, level=0.94)
-
-    best, designs = inputs["next_tests"]["test"].iloc[0], inputs["lift_design"]
-    data = inputs.units.roi_in_money(designs[designs["test"] == best])
-    note = f"{capital(best)}: 94% ranges of ROI today, and after a typical result."
-    return Chart("What the best test would teach", note, data.filter(regex="^(channel|roi_)"), draw)
-
-
-@CHARTS.of("tbr_power", "tbr_power_curve")
-def power(inputs: ReportInputs) -> Chart:
-    def draw(rows: pd.DataFrame) -> marks.Plot:
-        series = [f"{row.treated_geos} geos, {row.test_weeks} weeks" for row in rows.itertuples()]
-        rows = rows.assign(x=rows["lift_pct"], middle=rows["power"], series=series)
-        return marks.lines(
-            rows, "Lift in the tested geos (%)", "Chance of finding it", in_percent=True
-        )
-
-    designs = inputs["tbr_power"].sort_values("detectable_lift_pct")
-    designs = designs.drop_duplicates(["treated_geos", "test_weeks"]).head(MOST_DESIGNS)
-    data = designs[["design", "treated_geos", "test_weeks"]].merge(inputs["tbr_power_curve"])
-    note = f"For the most sensitive designs, tried out on {inputs.window}."
-    return Chart("How large a lift a geo test could find", note, data, draw)

@@ -88,3 +88,11 @@ def ranged(
 
 def stacked(*parts: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
+
+
+def largest_first(channels: pd.DataFrame) -> list[tuple[str, pd.Series]]:
+    """The columns by their totals. Those for which no colour is left are summed into one."""
+    order = channels.sum().sort_values(ascending=False).index
+    room = len(marks.PALETTE) - (len(order) > len(marks.PALETTE))
+    rest = [(f"{len(order) - room} more", channels[order[room:]].sum(axis=1))]
+    return [(name, channels[name]) for name in order[:room]] + rest * (len(order) > room)

@@ -1,0 +1,126 @@
+"""The budget plan and the next test in sentences, and whether the plan counts as advice at all.
+
+A plan is for dated weeks, against the same weeks a year before. One that was stored in format 1 has
+no `media_plan`: it rescales the data's latest weeks, and is compared with those.
+"""
+
+import math
+
+import pandas as pd
+
+from .inputs import ReportInputs, span_of
+from .wording import capital, chance, days, interval, listed, number
+
+WORTH_MOVING = 0.67
+"""The least chance of a gain at which moving the same budget is advised."""
+SMALL_MOVE = 0.02
+MOST_MOVES = 3
+
+
+def plan_weeks(inputs: ReportInputs) -> str:
+    if inputs.has("media_plan"):
+        return span_of(inputs["media_plan"]["week"])
+    return span_of(inputs.weeks[-_summary(inputs)["weeks"] :])
+
+
+def plan_baseline(inputs: ReportInputs) -> str:
+    """What the plan is compared with, as in "spend a year before"."""
+    return "a year before" if inputs.has("media_plan") else "as it was"
+
+
+def plan_is_advised(inputs: ReportInputs) -> bool:
+    """Whether the budget plan may be shown as advice."""
+    planned = inputs.has("budget_plan", "budget_summary")
+    return planned and inputs.verdict != "fail" and not _reason_to_stay(inputs)
+
+
+def budget_advice(inputs: ReportInputs) -> str:
+    if not inputs.has("budget_plan", "budget_summary"):
+        return inputs.skipped.get("budget_plan", "")
+    if reason := _reason_to_stay(inputs):
+        return f"Keep today's plan: {reason}."
+    units, summary = inputs.units, _summary(inputs)
+    before, after = (units.money(summary[total]) for total in ("spend_today", "spend_planned"))
+    total = f"stays at {before}" if _same_total(summary) else f"goes from {before} to {after}"
+    told = [
+        f"Over {plan_weeks(inputs)}, {_moves(inputs)}.",
+        f"Against spend {plan_baseline(inputs)}, the total {total}, and {units.the_kpi} should "
+        f"change by {_with_range(units.of_kpi(summary['gain_mean'], True), summary, 'gain')}.",
+    ]
+    if _same_total(summary):
+        told.append(f"The chance of a gain is {chance(summary['chance_of_gain'])}.")
+    elif "gain_from_moving_mean" in summary:
+        moving = units.of_kpi(summary["gain_from_moving_mean"], True)
+        told.append(
+            f"Of that, {_with_range(moving, summary, 'gain_from_moving')} comes from moving money, "
+            "and the rest from the new total."
+        )
+    repeats_the_gain = _same_total(summary) and summary.get("unit_worth") == 1
+    if pd.notna(net := summary.get("net_gain_mean")) and not repeats_the_gain:
+        worth = _with_range(units.money(net, True), summary, "net_gain")
+        told.append(f"After the cost of media, {summary['unit']} changes by {worth}.")
+    if pd.notna(target := summary.get("target_kpi")):
+        reach = chance(summary["chance_of_target"])
+        told.append(f"The chance of reaching the target of {number(target)} is {reach}.")
+    return " ".join(told)
+
+
+def test_advice(inputs: ReportInputs) -> str:
+    if not inputs.has("next_tests"):
+        return inputs.skipped.get("lift_design", "")
+    units, best = inputs.units, inputs["next_tests"].iloc[0]
+    if not best["pays"]:
+        return "No test pays: none would improve the budget plan by more than it costs."
+    where = f" ({listed(best['geos'].split('|'))})" if isinstance(best["geos"], str) else ""
+    when = f", from {days(best['start'], best['end'])}" if pd.notna(best.get("start")) else ""
+    worth = (
+        f"{units.money(best['net_value'] * units.worth)} in {units.worth_name}"
+        if units.worth
+        else units.named(best["net_value"])
+    )
+    return (
+        f"{capital(best['test'])}{where}{when}. That changes spend by "
+        f"{units.money(best['spend_delta'], True)}. It should narrow the range of that ROI by "
+        f"{best['reduction_pct']:.0f}%, and is worth about {worth} after its cost."
+    )
+
+
+def _summary(inputs: ReportInputs) -> pd.Series:
+    return inputs["budget_summary"].iloc[0]
+
+
+def _same_total(summary: pd.Series) -> bool:
+    return math.isclose(summary["spend_planned"], summary["spend_today"], rel_tol=1e-4)
+
+
+def _with_range(amount: str, summary: pd.Series, name: str) -> str:
+    return f"{amount} (90% range {interval(summary, name, signed=True)})"
+
+
+def _reason_to_stay(inputs: ReportInputs) -> str | None:
+    """Why not to follow the plan. One for a KPI target is always shown, with its chance."""
+    summary, lines = _summary(inputs), inputs["budget_plan"]
+    if pd.notna(summary.get("target_kpi")):
+        return None
+    planned, before = lines["spend_planned"], lines["spend_today"]
+    if inputs.has("media_plan"):
+        planned, before = (inputs["media_plan"][name] for name in ("spend", "spend_year_before"))
+    if ((planned - before).abs() <= SMALL_MOVE * before + 1e-9 * before.sum()).all():
+        return "no move within the bounds is expected to do better"
+    if _same_total(summary) and (likely := summary["chance_of_gain"]) < WORTH_MOVING:
+        return f"the chance that the best move does better is only {chance(likely)}"
+    return None
+
+
+def _moves(inputs: ReportInputs) -> str:
+    """The largest changes by channel, as an instruction."""
+    spend = inputs["budget_plan"].groupby("channel")[["spend_today", "spend_planned"]].sum()
+    change = spend["spend_planned"] - spend["spend_today"]
+    change = change[change.abs() > SMALL_MOVE * spend["spend_today"]]
+    change, moves = change.sort_values(key=abs, ascending=False), []
+    for side, amounts in (("more", change[change > 0]), ("less", change[change < 0])):
+        named = [f"{name} ({inputs.units.money(by, True)})" for name, by in amounts.items()]
+        moves += [f"{side} on {listed(named, MOST_MOVES)}"] if named else []
+    if moves:
+        return f"spend {', and '.join(moves)}"
+    return "keep each channel's total, and change when or where it is spent"
