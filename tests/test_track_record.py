@@ -54,3 +54,32 @@ def test_the_record_outlives_pruning(tmp_path):
     np.testing.assert_allclose(
         record["observed"], [frame["kpi"][start:].sum() for start in (100, 104)]
     )
+
+
+def test_a_plan_is_scored_by_how_far_it_was_followed_and_by_the_latest_model(national):
+    posterior = national[2]
+    data, tv = posterior.data, posterior.data.channels.index("tv")
+    actual = data.media.spend[0, tv, -20:]
+    weeks = pd.date_range(data.weeks[-20], periods=26, freq="7D")
+    # What was spent lies a quarter of the way from a year before (nothing) to the plan.
+    plan = pd.DataFrame(
+        {"week": weeks, "geo": "national", "channel": "tv", "spend_year_before": 0.0}
+    )
+    plan["spend"] = np.pad(4 * actual, (0, 6), constant_values=1e9)
+    totals = pd.Series({"gain_mean": 2.0, "gain_q05": 1.0, "gain_q95": 3.0})
+    later = plan.assign(week=weeks + pd.Timedelta(weeks=20), channel="new")
+    plans = [
+        review.plan_as_published(name, rows, totals) for name, rows in (("a", plan), ("b", later))
+    ]
+
+    tables = review.score_plans(review.standing(plans), posterior)
+    assert set(tables["published_plans"]["made_by"]) == {"a", "b"}
+    (row,) = tables["plan_record"].to_dict("records")
+    assert (row["weeks"], row["plan_weeks"], row["promised_mean"]) == (20, 26, 2)
+    assert row["followed_share"] == pytest.approx(0.25)
+    business, spends = national[0], []
+    for factor in (4, 0):
+        spends.append(business.spend.copy())
+        spends[-1][0, list(business.roi.index).index("tv"), -20:] *= factor
+    truth = (business.contributions(spends[0]) - business.contributions(spends[1])).sum()
+    assert row["gain_mean"] == pytest.approx(truth, rel=0.35)

@@ -5,11 +5,13 @@ from .catalogues import require_sound_test as require_sound_test
 from .drift import Compared as Compared
 from .drift import explain_drift as explain_drift
 from .evidence import Evidence as Evidence
+from .forecast_record import forecast_as_published as forecast_as_published
+from .forecast_record import score_forecasts as score_forecasts
+from .forecast_record import standing as standing
+from .plan_record import plan_as_published as plan_as_published
+from .plan_record import score_plans as score_plans
 from .scorecard import verdict as verdict
 from .sensitivity import summarise as summarise
 from .sensitivity import sweep_priors as sweep_priors
 from .structure import sweep_structure as sweep_structure
-from .track_record import forecast_as_published as forecast_as_published
-from .track_record import score_forecasts as score_forecasts
-from .track_record import standing as standing
 from .validation import validate as validate

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from mmm_pipeline import review
+from mmm_pipeline import report, review
 from mmm_pipeline.errors import NotApplicable
 from mmm_pipeline.store import DamagedFile, Project, Publisher, TableName, Version
 from mmm_pipeline.store.damage import warn
 
 from .declaration import MIX, Output, stage
 from .model import roi
+from .posteriors import stored_posterior
+from .reporting import report_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,8 +24,12 @@ def track_record(version: Version) -> Output:
     if not forecasts:
         raise NotApplicable("No earlier version was published.")
     tables = review.score_forecasts(review.standing(forecasts), version.table("fitted"))
-    scored = len(tables.get("forecast_record", ()))
-    return Output(tables, {"forecasts_scored": scored}, ["forecast_record"])
+    if plans := _published(version, "published_plans", _plan_of):
+        tables |= review.score_plans(review.standing(plans), stored_posterior(version))
+    scored = {
+        f"{kind}s_scored": len(tables.get(f"{kind}_record", ())) for kind in ("forecast", "plan")
+    }
+    return Output(tables, scored, ["forecast_record"])
 
 
 def _forecast_of(version: Version) -> "pd.DataFrame | None":
@@ -32,6 +38,13 @@ def _forecast_of(version: Version) -> "pd.DataFrame | None":
     return review.forecast_as_published(
         version.name, version.table("forecast"), version.table("fitted")
     )
+
+
+def _plan_of(version: Version) -> "pd.DataFrame | None":
+    if not (version.has_table("media_plan") and report.plan_is_advised(report_inputs(version))):
+        return None
+    totals = version.table("budget_summary").iloc[0]
+    return review.plan_as_published(version.name, version.table("media_plan"), totals)
 
 
 def _published(

@@ -1,0 +1,72 @@
+"""How far the plans that were published earlier were followed, and whether their gain still holds."""
+
+import numpy as np
+import pandas as pd
+
+from mmm_pipeline.arrays import Floats, summary
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.panel.roles import NATIONAL
+
+KEPT = pd.DateOffset(years=2)
+"""How long after its start a plan is still scored."""
+DRAWS = 300
+
+
+def plan_as_published(version: str, media_plan: pd.DataFrame, totals: pd.Series) -> pd.DataFrame:
+    """A version's `media_plan` and its row of `budget_summary`, as rows of `published_plans`."""
+    promised = {f"promised_{part}": totals[f"gain_{part}"] for part in ("mean", "q05", "q95")}
+    rows = media_plan[["week", "geo", "channel", "spend", "spend_year_before"]]
+    return rows.assign(made_by=version, first_week=rows["week"].min(), **promised)
+
+
+def score_plans(plans: pd.DataFrame, posterior: Posterior) -> dict[str, pd.DataFrame]:
+    """The tables `published_plans` and `plan_record`, for the first plan to start in each month."""
+    weeks, starts = posterior.data.weeks, plans["first_week"]
+    first_of_month = starts.groupby([starts.dt.year, starts.dt.month]).transform("min")
+    plans = plans[(starts == first_of_month) & (starts > weeks[-1] - KEPT)]
+    sample = posterior.thinned(DRAWS)
+    scores = [
+        _score(plan, sample) | {"made_by": version}
+        for version, plan in plans.groupby("made_by", sort=False)
+        if plan["first_week"].iloc[0] in weeks
+    ]
+    return {"published_plans": plans} | ({"plan_record": pd.DataFrame(scores)} if scores else {})
+
+
+def _score(plan: pd.DataFrame, posterior: Posterior) -> dict[str, object]:
+    data = posterior.data
+    so_far, happened = plan[plan["week"].isin(data.weeks)], data.weeks.isin(plan["week"])
+    by_channel = so_far.groupby("channel")[["spend", "spend_year_before"]].sum()
+    actual = pd.Series(data.media.spend[..., happened].sum(axis=(0, 2)), data.channels)
+    advised = by_channel["spend"] - by_channel["spend_year_before"]
+    made = actual.reindex(by_channel.index, fill_value=0) - by_channel["spend_year_before"]
+    return {
+        **plan.iloc[0].filter(regex="^(first_week|promised_)"),
+        "weeks": happened.sum(),
+        "plan_weeks": plan["week"].nunique(),
+        "spend_planned": by_channel["spend"].sum(),
+        "spend_actual": actual.sum(),
+        "followed_share": made @ advised / (advised @ advised) if advised.any() else np.nan,
+        **summary("gain", _gain(so_far, posterior)),
+    }
+
+
+def _gain(so_far: pd.DataFrame, posterior: Posterior) -> Floats:
+    """By draw, what the plan's weeks so far cause beyond the spend of a year before.
+
+    It is NaN if the plan spends on a channel or in a geo that the model no longer has.
+    """
+    data, rows = posterior.data, so_far[so_far["spend"] != so_far["spend_year_before"]]
+    places = pd.Index(data.geos if data.by_geo else [NATIONAL])
+    geo, channel = (
+        places.get_indexer(rows["geo"]),
+        pd.Index(data.channels).get_indexer(rows["channel"]),
+    )
+    if (geo < 0).any() or (channel < 0).any():
+        return np.full(1, np.nan)
+    plans = []
+    for column in ("spend", "spend_year_before"):
+        spend = data.media.spend.copy()
+        spend[geo, channel, data.weeks.get_indexer(rows["week"])] = rows[column]
+        plans.append(data.media.with_spend(spend))
+    return posterior.increment(*plans)
