@@ -107,7 +107,8 @@ def _reason_to_stay(inputs: ReportInputs) -> str | None:
         planned, before = (inputs["media_plan"][name] for name in ("spend", "spend_year_before"))
     if ((planned - before).abs() <= SMALL_MOVE * before + 1e-9 * before.sum()).all():
         return "no move within the bounds is expected to do better"
-    if _same_total(summary) and (likely := summary["chance_of_gain"]) < WORTH_MOVING:
+    likely = summary.get("chance_from_moving", summary["chance_of_gain"])
+    if _same_total(summary) and likely < WORTH_MOVING:
         return f"the chance that the best move does better is only {chance(likely)}"
     return None
 
