@@ -16,15 +16,6 @@ if TYPE_CHECKING:
 
 DATE = click.DateTime(["%Y-%m-%d"])
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-ORIGINS = {
-    "supplied": "From your plan",
-    "seasonal_naive": "As a year before",
-    "carry_last": "As in the last week",
-    "zero": "Switched off",
-    "stopped": "Stopped",
-    "kept": "Kept where it is",
-    "forecast": "Forecast, with its uncertainty",
-}
 changes_argument = click.argument("changes", nargs=-1, metavar="NAME=CHANGE...")
 model_option = click.option("--model", help="The model whose live version answers.")
 version_option = click.option("--version", help="Answer from this version instead.")
@@ -137,7 +128,7 @@ def forecast(
 ) -> None:  # fmt: skip
     """The KPI in the weeks ahead, and the difference that changes such as tv=+20% would make."""
     from mmm_pipeline import planning
-    from mmm_pipeline.report.wording import interval, number
+    from mmm_pipeline.report.wording import ORIGINS, interval, number
     from mmm_pipeline.stages.posteriors import stored_posterior
 
     asked, stored = by_name(changes), fitted_version(project, model, version)

@@ -3,7 +3,7 @@
 from mmm_pipeline.panel.roles import NATIONAL
 
 from .inputs import ReportInputs, span_of
-from .wording import counted, interval, listed, number, percent, plain
+from .wording import ORIGINS, counted, interval, listed, number, percent
 
 
 def headline(inputs: ReportInputs) -> str:
@@ -100,11 +100,8 @@ def forecast_result(inputs: ReportInputs) -> str:
     )
     if inputs.has("forecast_inputs"):
         filled = inputs["forecast_inputs"].groupby("filled_by", sort=False)["variable"].unique()
-        ways = [
-            f"{listed(names, 4)}: {plain(way)}"
-            for way, names in filled.drop("calendar", errors="ignore").items()
-        ]
-        told += f" It assumes {'; '.join(ways)}." if ways else ""
+        for origin, names in filled.drop("calendar", errors="ignore").items():
+            told += f" {ORIGINS[str(origin)]}: {listed(names, 4)}."
     return told
 
 

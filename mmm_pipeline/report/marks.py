@@ -4,18 +4,15 @@ Each takes a frame with fixed column names. The columns `period` and `geo` pass 
 so that the page can pick rows by them.
 """
 
-import re
 import textwrap
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import lets_plot as lp
 import numpy as np
 import pandas as pd
 
-from .wording import day, magnitude
+from .axes import Amounts, axis_title, labels, literal
+from .wording import day, trimmed
 
 type Plot = Any
 """A Lets-Plot figure."""
@@ -23,8 +20,6 @@ type Plot = Any
 INK, BLUE, ORANGE, GREY, PALE = "#1f2933", "#1f6fb5", "#c8641b", "#8793a0", "#d5dae0"
 PALETTE = (BLUE, ORANGE, "#2f8f6b", "#8a5fb0", "#c0a022", "#c04f6f", "#3aa5b8", "#7a6652")
 WIDTH = 560
-LABEL_WIDTH, LABEL_LINES, TITLE_WIDTH = 16, 3, 34
-"""In characters and lines. They leave room for the marks on a screen 360 pixels wide."""
 THEME = lp.theme_minimal() + lp.theme(
     text=lp.element_text(color=INK),
     axis_text=lp.element_text(size=12),
@@ -42,51 +37,6 @@ THEME = lp.theme_minimal() + lp.theme(
     plot_background=lp.element_rect(fill="white", size=0),
     exponent_format=("e", -15, 15),
 )
-
-
-def literal(name: object) -> str:
-    """Text that Lets-Plot shows as it is. It would make a link of <a ...> and a formula of \\(...\\)."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    return re.sub(r"([<\\])", "\\1\N{WORD JOINER}", printable)
-
-
-def labels(names: Iterable[object]) -> dict[Any, str]:
-    """Each name on a few short lines. A very long one loses its middle, and all stay distinct."""
-    found, seen, room = {}, Counter[str](), LABEL_WIDTH * LABEL_LINES
-    for name in dict.fromkeys(names):
-        text = literal(name)
-        if len(text) > room:
-            text = f"{text[: room // 2 - 4]}…{text[4 - room // 2 :]}"
-        text = textwrap.fill(text, LABEL_WIDTH)
-        seen[text] += 1
-        found[name] = text if seen[text] == 1 else f"{text} ({seen[text]})"
-    return found
-
-
-@dataclass(frozen=True)
-class Amounts:
-    """How an axis writes its values: divided by `unit`, and followed by `suffix`."""
-
-    unit: float
-    suffix: str
-
-    @classmethod
-    def of(cls, values: pd.DataFrame | pd.Series, in_percent: bool = False) -> Self:
-        size = np.nanmax(np.abs(values.to_numpy(float)), initial=0)
-        return cls(0.01, "%") if in_percent else cls(*magnitude(size))
-
-    @property
-    def ticks(self) -> str:
-        return f"{{,.6~g}}{self.suffix}"
-
-    def hover(self, title: str, value: str, level: float | None = None) -> Any:
-        """A tooltip of the fields `title` and `value`. With a `level`, also of `low` and `high`."""
-        tooltip = (
-            lp.layer_tooltips().disable_splitting().title(f"@{title}").line(f"@series|@{value}")
-        )
-        for name in (value, "low", "high") if level else (value,):
-            tooltip = tooltip.format(f"@{name}", f"{{,.4~g}}{self.suffix}")
-        return tooltip.line(f"{level:.0%} range|@low to @high") if level else tooltip
 
 
 def intervals(
@@ -153,12 +103,12 @@ def lines(
     """A line of `middle` against `x` for each `series`, in a band where it has `low` and `high`.
 
     Optional columns: `panel` draws small charts side by side, `piece` breaks a series' line
-    as a missing value does, and `dot` marks points. The rules are dashed lines.
+    as a missing value does, and `dot` marks points. The rules are dashed lines, and `x_rule` is one of `x`.
     """
     ends = ["low", "middle", "high"]
     rows = rows.assign(**{end: np.nan for end in ends if end not in rows})
-    amounts, series = Amounts.of(rows[ends], in_percent), labels(rows["series"])
-    x, x_scale, at = _horizontal(rows["x"], x_axis)
+    amounts, series = Amounts.of(rows[ends], in_percent, rows.get("panel")), labels(rows["series"])
+    x, x_scale, at = _horizontal(rows["x"], x_axis, rows.get("panel"))
     data = _passed(rows).assign(x=x, at=at, series=rows["series"].map(series))
     data[ends] = rows[ends] / amounts.unit
     pieces = [rows["series"], rows["middle"].isna().cumsum(), rows.get("piece", rows["series"])]
@@ -169,7 +119,7 @@ def lines(
     if y_rule is not None:
         plot += _rule(lp.geom_hline, yintercept=y_rule / amounts.unit, linetype="dashed")
     if x_rule is not None:
-        at_rule = _horizontal(pd.concat([pd.Series([x_rule]), rows["x"]]), "")[0].iloc[0]
+        at_rule = x[rows["x"] == x_rule].iloc[0]
         plot += _rule(lp.geom_vline, xintercept=float(at_rule), linetype="dashed")
     line = lp.aes("x", "middle", color="series", group="piece")
     if ranged:
@@ -188,10 +138,10 @@ def lines(
         )
     height = 270 + _legend_height(series)
     if "panel" in rows:
-        count = rows["panel"].nunique()
-        plot += lp.facet_wrap("panel", ncol=min(count, 2), scales="free", order=0)
+        count, free = rows["panel"].nunique(), "free_y" if rows["x"].dtype.kind == "M" else "free"
+        plot += lp.facet_wrap("panel", ncol=min(count, 2), scales=free, order=0)
         height = max(70 + 160 * -(-count // 2), 270) + _legend_height(series)
-    plot += x_scale + lp.scale_y_continuous(_title(y_axis), format=amounts.ticks)
+    plot += x_scale + lp.scale_y_continuous(axis_title(y_axis), format=amounts.ticks)
     plot += _colours("color", series, colours) + _colours("fill", series, colours)
     return plot + lp.ggsize(WIDTH, height)
 
@@ -199,7 +149,7 @@ def lines(
 def layers(rows: pd.DataFrame, x_axis: str, y_axis: str, colours: dict[str, str]) -> Plot:
     """Each `series`' `value` against `x`, stacked with the first series at the bottom."""
     top = rows.groupby("x")["value"].cumsum()
-    amounts, series = Amounts.of(top), labels(rows["series"])
+    amounts, series = Amounts.of(top.to_frame()), labels(rows["series"])
     x, x_scale, at = _horizontal(rows["x"], x_axis)
     data = pd.DataFrame({"x": x, "at": at, "series": rows["series"].map(series)})
     data = data.assign(top=top / amounts.unit, value=rows["value"] / amounts.unit)
@@ -213,7 +163,7 @@ def layers(rows: pd.DataFrame, x_axis: str, y_axis: str, colours: dict[str, str]
         alpha=0,
         tooltips=amounts.hover("at", "value"),
     )
-    plot += x_scale + lp.scale_y_continuous(_title(y_axis), format=amounts.ticks)
+    plot += x_scale + lp.scale_y_continuous(axis_title(y_axis), format=amounts.ticks)
     return plot + _colours("fill", series, colours) + lp.ggsize(WIDTH, 290 + _legend_height(series))
 
 
@@ -248,7 +198,7 @@ def _by_name(
     height = 60 + int(heights.sum()) + _legend_height(series)
     plot = lp.ggplot() + THEME + lp.theme(panel_grid_major_y="blank")
     plot += lp.theme(axis_title_y="blank") + lp.ggsize(WIDTH, height)
-    plot += lp.scale_x_continuous(_title(axis), format=amounts.ticks)
+    plot += lp.scale_x_continuous(axis_title(axis), format=amounts.ticks)
     plot += lp.scale_y_continuous(
         breaks=centres.tolist(),
         labels=list(names.values()),
@@ -265,16 +215,18 @@ def _by_range(data: pd.DataFrame) -> list[dict[str, list[Any]] | None]:
     return [_drawn(part) if len(part) else None for part in parts]
 
 
-def _horizontal(x: pd.Series, title: str) -> tuple[pd.Series, Any, pd.Series]:
+def _horizontal(
+    x: pd.Series, title: str, panel: pd.Series | None = None
+) -> tuple[pd.Series, Any, pd.Series]:
     """Dates or amounts as numbers, their axis, and the text that a tooltip gives for each."""
     if pd.api.types.is_datetime64_any_dtype(x):
         at = x.map({when: day(when) for when in x.unique()})
         ticks = "%b ’%y" if (x.max() - x.min()).days > 200 else "%e %b"
-        scale = lp.scale_x_datetime(_title(title), format=ticks)
+        scale = lp.scale_x_datetime(axis_title(title), format=ticks)
         return x.astype("datetime64[ms]").astype("int64"), scale, at
-    amounts = Amounts.of(x)
-    at = (x / amounts.unit).map(lambda value: f"{literal(title)}: {value:,.4g}{amounts.suffix}")
-    return x / amounts.unit, lp.scale_x_continuous(_title(title), format=amounts.ticks), at
+    amounts = Amounts.of(x.to_frame(), panel=panel)
+    at = x.map(lambda value: f"{literal(title)}: {trimmed(value)}")
+    return x / amounts.unit, lp.scale_x_continuous(axis_title(title), format=amounts.ticks), at
 
 
 def _colours(aesthetic: str, series: dict[Any, str], fixed: dict[str, str] | None = None) -> Any:
@@ -297,10 +249,6 @@ def _legend_height(series: dict[Any, str]) -> int:
 
 def _rule(geom: Any, **where: Any) -> Any:
     return geom(color=GREY, size=0.5, tooltips="none", **where)
-
-
-def _title(text: str) -> str:
-    return textwrap.fill(literal(text), TITLE_WIDTH, max_lines=2, placeholder="…")
 
 
 def _passed(rows: pd.DataFrame) -> pd.DataFrame:

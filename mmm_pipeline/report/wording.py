@@ -19,14 +19,17 @@ PLAIN_WORDS = {
     "structural": "structural time series",
     "sarima": "seasonal ARIMA",
     "before_after": "before against after",
-    "seasonal_naive": "as a year before",
-    "carry_last": "as in the last week",
-    "zero": "set to zero",
-    "stopped": "still stopped",
-    "kept": "as they last stood",
-    "forecast": "forecast from their own past",
-    "supplied": "as supplied",
 }
+ORIGINS = {
+    "supplied": "From your plan",
+    "seasonal_naive": "As a year before",
+    "carry_last": "As in the last week",
+    "zero": "Switched off",
+    "stopped": "Stopped",
+    "kept": "Kept where it is",
+    "forecast": "Forecast, with its uncertainty",
+}
+"""Where a forecast took future values from, by `filled_by`."""
 
 
 def magnitude(size: float) -> tuple[float, str]:

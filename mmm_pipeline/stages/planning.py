@@ -47,7 +47,11 @@ def budget_plan(version: Version) -> Output:
     spec = version.mix_spec
     tables = planning.plan_budget(stored_posterior(version), spec.planning.budget, spec.panel)
     shown = ["spend_today", "spend_planned", "gain_mean", "gain_from_moving_mean", "chance_of_gain"]
-    return Output(tables, tables["budget_summary"].iloc[0][shown].to_dict(), ["budget", "plan_by_month", "frontier"])
+    return Output(
+        tables,
+        tables["budget_summary"].iloc[0][shown].to_dict(),
+        ["budget", "plan_by_month", "frontier"],
+    )
 
 
 @stage("planning", deps=[posterior, budget_plan, tbr_power], templates=MIX)

@@ -85,7 +85,8 @@ def _returns(inputs: ReportInputs) -> pd.DataFrame:
             period=totals["period"].fillna(ALL_WEEKS),
         )
         rows = stacked(totals, rows)
-    rows = rows.sort_values("rank", kind="stable", na_position="last")
+    active = (rows["spend"] > 0) | (rows["contribution"] > 0)
+    rows = rows[active].sort_values("rank", kind="stable", na_position="last")
     fields = [
         *CHOSEN_BY,
         "channel",
