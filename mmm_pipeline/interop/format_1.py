@@ -159,6 +159,7 @@ def _baseline(old: Stored, setup: Setup) -> dict[str, Any]:
     by_series, by_kernel = ("draw", "series"), ("draw", "kernel")
     return {
         "typical_baseline": (by_series, np.ones_like(noise)),
+        "steady_baseline": (by_series, np.zeros_like(noise)),
         "noise": (by_series, noise * units),
         "wander": (by_kernel, np.outer(old("wander") * units.mean(), spreads)),
         "shared_noise": ("draw", old("shared_noise")),

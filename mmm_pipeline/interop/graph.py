@@ -67,7 +67,8 @@ def _add_weekly(model: pm.Model, calendar: Calendar) -> None:
     amounts = as_xtensor(data.per_series(calendar.amounts), dims=("series", "channel", "date"))
     usual = _media(model, calendar, amounts, as_xtensor(index, dims=("date",)))
     followed = (math.expm1(model["log_inflation"]) * usual).sum("channel")
-    level = _unit(calendar) * model["typical_baseline"] * math.exp(log_size + log_demand)
+    level = model["typical_baseline"] * math.exp(log_size + log_demand)
+    level = _unit(calendar) * (level + model["steady_baseline"] * scale)
     pmd.Deterministic("baseline", level + followed.rename(date="calendar_week"), dims=dims)
 
 

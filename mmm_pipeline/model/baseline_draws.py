@@ -54,7 +54,8 @@ class BoxCox:
 
     def baseline(self, demand: Floats, log_size: Floats) -> Floats:
         """In each series' unit."""
-        return self._column("typical_baseline") * np.exp(log_size) * demand
+        steady = self._column("steady_baseline") * self.media_scale(demand, log_size)
+        return self._column("typical_baseline") * np.exp(log_size) * demand + steady
 
     def media_scale(self, demand: Floats, log_size: Floats) -> Floats:
         """What multiplies every channel's curve."""
@@ -64,12 +65,10 @@ class BoxCox:
 
     def baseline_by_process(self, demand: Floats, log_size: Floats) -> Floats:
         """The rise in `baseline` for a unit of the process."""
-        power = self._column("box_cox")
-        return (
-            self._column("typical_baseline")
-            / self._factor
-            * (demand * np.exp(log_size)) ** (1 - power)
-        )
+        level, eta = demand * np.exp(log_size), self._column("demand_power")
+        steady = eta * self._column("steady_baseline") * self.media_scale(demand, log_size)
+        by_log_demand = self._column("typical_baseline") * level + steady
+        return by_log_demand / (self._factor * level ** self._column("box_cox"))
 
     def slope(self, demand: Floats, log_size: Floats, relative_kpi: Floats) -> Floats:
         """The rise in the process for a unit of the KPI, in each series' unit."""

@@ -97,9 +97,14 @@ def with_curves(prior: Posterior, rng: np.random.Generator) -> Posterior:
     ]
     demand = np.exp(rng.normal(0, spread.clip(max=2), (len(prior), *prior.data.observed.shape)))
     apparent_share = (prior.share * np.exp(prior["log_inflation"])).sum(axis=1, keepdims=True)
+    rest, steady = (
+        (1 - apparent_share + 0 * spread[..., 0]).clip(1e-3),
+        prior["steady_share"][:, None],
+    )
     draws = draws.assign(
         demand=(("draw", "series", "period"), demand),
-        typical_baseline=(("draw", "series"), (1 - apparent_share + 0 * spread[..., 0]).clip(1e-3)),
+        typical_baseline=(("draw", "series"), (1 - steady) * rest),
+        steady_baseline=(("draw", "series"), steady * rest),
         ceiling=draws["relative_effect"],
     )
     unscaled = Posterior(prior.setup, draws)

@@ -45,8 +45,9 @@ class Residuals:
     def _slope(self) -> Floats:
         """Draws × series × periods: the rise in the process for a unit of the KPI, at usual demand."""
         sample, data, scales = self._sample, self._sample.data, self._sample.problem.scales
-        media = sample.apparent(data.media, self._usual_scale) @ data.periods.T / scales.unit
-        kpi = sample["typical_baseline"][..., None] + media / np.exp(scales.period_log_size)
+        base = sample.baseline.box_cox.baseline(np.ones(1), scales.log_size)
+        kpi = base + sample.apparent(data.media, self._usual_scale) / scales.unit
+        kpi = kpi @ data.periods.T / np.exp(scales.period_log_size)
         return sample.baseline.box_cox.slope(np.ones(1), scales.period_log_size, kpi) / scales.unit
 
     def _regressor(self, weekly: Floats) -> Floats:

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 START_UP_DECAY = 0.6
 LOADING_SD = 1.5
-NOISE_WITH = {"passing shocks": 0.4, "recurring weeks": 0.2, "random walk": 0.03}
-"""The white noise that comes with each unit of these kernels, which could otherwise take its place."""
 
 
 def features(problem: Problem, timeline: Timeline) -> list[Feature]:
@@ -46,10 +44,6 @@ def inputs(setup: "Setup") -> Inputs:
     return {
         **scalars(noise_mu=np.log(priors.noise[0]), noise_sd=priors.noise[1]),
         **scalars(kpi_sd=kpi_sd, mean_wander=priors.wander),
-        "noise_with_wander": (
-            ("kernel",),
-            [NOISE_WITH.get(name, 0.0) for name in setup.design.kernels],
-        ),
         "mean_shared": (("shared_part",), np.full(shared.max(), priors.wander)),
         "shock_slot": ((), shared[0]),
         "shared_slot": (("kernel",), shared[1:]),
@@ -60,7 +54,7 @@ def inputs(setup: "Setup") -> Inputs:
 
 
 def add(equation: Equation) -> None:
-    pmd, math = equation.libraries
+    pmd, _ = equation.libraries
     kpi_sd, mu, sd = equation["kpi_sd"], equation["noise_mu"], equation["noise_sd"]
     noise = pmd.LogNormal("relative_noise", mu, sd, dims="series", **equation.positive(1.0))
     wander = pmd.Exponential(
@@ -69,8 +63,7 @@ def add(equation: Equation) -> None:
     shared = kpi_sd * pmd.Exponential(
         "relative_shared", scale=equation["mean_shared"], **equation.positive(0.1)
     )
-    implied = ((equation["noise_with_wander"] * wander) ** 2).sum("kernel")
-    pmd.Deterministic("noise", kpi_sd * math.sqrt(noise**2 + implied))
+    pmd.Deterministic("noise", kpi_sd * noise)
     pmd.Deterministic("wander", kpi_sd * wander)
     pmd.Deterministic("shared_noise", equation.scatter(shared, equation["shock_slot"]))
     pmd.Deterministic("shared_wander", equation.scatter(shared, equation["shared_slot"]))

@@ -73,5 +73,9 @@ def add(equation: Equation) -> None:
     pmd.Deterministic("ceiling", causal, dims=("series", "channel"))
 
     rest = 1 - (apparent * share_at_one).sum("channel")
-    pmd.Deterministic("typical_baseline", (rest + math.sqrt(rest**2 + 4 * LEAST_BASELINE**2)) / 2)
-    equation["media"] = math.exp(equation["log_stretch"]) * (apparent * curve).sum("channel")
+    rest = (rest + math.sqrt(rest**2 + 4 * LEAST_BASELINE**2)) / 2
+    steady = pmd.Deterministic("steady_baseline", equation["steady_share"] * rest)
+    pmd.Deterministic("typical_baseline", rest - steady)
+    equation["media"] = math.exp(equation["log_stretch"]) * (
+        steady + (apparent * curve).sum("channel")
+    )
