@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 
 USUAL_WEEKS = 4
 """The standard deviation of the window over which a channel's usual spend is taken."""
-ALWAYS_ON = 0.9
-"""The share of weeks with spend, between its first and its last, that makes a channel always on."""
+ALWAYS_ON, LONG_RUN = 0.8, 20
+"""A channel is always on if this share of its weeks with spend lie in runs of this many weeks."""
 CORRELATIONS = (0.15, 0.4)
 """Suspicion rises from none to full between these."""
-OWN_INFLATION_SD = 0.6
+OWN_INFLATION_SDS = (1.5, 0.6)
+"""In logs, from no suspicion to full: an unsuspected channel is rarely inflated, but may be so by much."""
 
 
 def surprises(spend: Floats) -> Floats:
@@ -36,6 +37,14 @@ def surprises(spend: Floats) -> Floats:
     return np.where(active, logs - total / weight.clip(1e-9), 0).clip(-1, 1)
 
 
+def always_on(spend: Floats) -> Floats:
+    """By channel, from channels × weeks: whether it runs without a break. One dark week is none."""
+    active = spend > 0
+    running = active | ndimage.binary_closing(active, np.ones((1, 2)))
+    in_runs = ndimage.binary_opening(running, np.ones((1, LONG_RUN)))
+    return (active & in_runs).sum(axis=1) > ALWAYS_ON * active.sum(axis=1)
+
+
 def suspicion(problem: Problem) -> Floats:
     """By channel, from 0 to 1: as the spec states it, or else as the data suggests.
 
@@ -44,13 +53,10 @@ def suspicion(problem: Problem) -> Floats:
     """
     spend = problem.data.media.spend.sum(axis=0)
     active, surprise = spend > 0, surprises(spend)
-    running = active.cumsum(axis=1).astype(bool) & active[:, ::-1].cumsum(axis=1)[:, ::-1].astype(
-        bool
-    )
-    always_on = active.sum(axis=1) >= np.maximum(ALWAYS_ON * running.sum(axis=1), 13)
-    scores = always_on[:, None] * surprise / (surprise.std(axis=1, keepdims=True) + 1e-9)
+    steady = always_on(spend)
+    scores = steady[:, None] * surprise / (surprise.std(axis=1, keepdims=True) + 1e-9)
     found = np.zeros(len(spend))
-    for c in np.flatnonzero(always_on):
+    for c in np.flatnonzero(steady):
         own, others = scores[c, active[c]], (scores.sum(axis=0) - scores[c])[active[c]]
         correlation = own @ others / (np.linalg.norm(own) * np.linalg.norm(others) + 1e-9)
         by_chance = 2.5 / np.sqrt(len(own))
@@ -64,7 +70,7 @@ def suspicion(problem: Problem) -> Floats:
 def kernels(problem: Problem, timeline: Timeline) -> dict[str, Floats]:
     """A suspect channel's surprises also stand in for demand, as controls that are shrunk together."""
     weights = suspicion(problem)
-    if not weights.any() or not problem.priors.surprises:
+    if not weights.any():
         return {}
     spend, fitted = timeline.media.spend.sum(axis=0), len(problem.data.weeks)
     # The fitted weeks' surprises must not change when later weeks are added.
@@ -74,9 +80,16 @@ def kernels(problem: Problem, timeline: Timeline) -> dict[str, Floats]:
 
 
 def inputs(setup: "Setup") -> Inputs:
-    weights = suspicion(setup.problem)
+    problem = setup.problem
+    unstated = np.array([own.follows_demand is None for own in problem.responses])
+    possible = unstated & always_on(problem.data.media.spend.sum(axis=0))
+    weights = np.maximum(suspicion(problem), possible * problem.priors.least_suspicion)
     return {
         "suspicion": (("suspect",), weights[weights > 0]),
+        "own_inflation_sd": (
+            ("suspect",),
+            np.interp(weights[weights > 0], (0, 1), OWN_INFLATION_SDS),
+        ),
         "suspect_slot": (("channel",), slots(weights > 0)),
         **scalars(mean_inflation=setup.problem.priors.inflation),
     }
@@ -87,9 +100,8 @@ def add(equation: Equation) -> None:
     shared = pmd.Exponential(
         "shared_inflation", scale=equation["mean_inflation"], **equation.positive(0.3)
     )
-    own = math.exp(
-        OWN_INFLATION_SD * (pmd.Normal("own_inflation", dims="suspect") - OWN_INFLATION_SD / 2)
-    )
+    sd = equation["own_inflation_sd"]
+    own = math.exp(sd * (pmd.Normal("own_inflation", dims="suspect") - sd / 2))
     pmd.Deterministic(
         "log_demand_inflation",
         equation.scatter(equation["suspicion"] * shared * own, equation["suspect_slot"]),
