@@ -12,6 +12,7 @@ from mmm_pipeline.errors import NotApplicable
 from mmm_pipeline.inference.reweighting import MAX_PARETO_K
 from mmm_pipeline.model.data import MixData
 from mmm_pipeline.model.fitting import QUICK, fit
+from mmm_pipeline.model.media_plan import MediaPlan
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.model.problem import Problem
 from mmm_pipeline.model.requirements import MIN_PERIODS
@@ -78,7 +79,10 @@ def _forecast(past: Problem, data: MixData, ahead: slice) -> pd.DataFrame:
         len(past.data.weeks),
     )
     stop, index = np.flatnonzero(periods[-1])[-1] + 1, np.arange(len(data.weeks))
-    weekly = forecast_draws(posterior, data.media.during(slice(stop))).sum(axis=1)
+    media = data.media.during(slice(stop))
+    weekly = (
+        forecast_draws(posterior, media).sum(axis=1) + _new_channels(posterior, media)[:, origin:]
+    )
     # A week that a month shares with the last one fitted is not forecast, so its other weeks stand for it.
     weights = periods[:, origin:stop] / periods[:, origin:stop].sum(axis=1, keepdims=True)
     draws, actual = length * (weekly @ weights.T), length * data.observed[:, ahead].sum(axis=0)
@@ -94,6 +98,19 @@ def _forecast(past: Problem, data: MixData, ahead: slice) -> pd.DataFrame:
         "naive": length * (periods @ last_year),
     }
     return pd.DataFrame(columns | {"r_hat": r_hat})
+
+
+def _new_channels(posterior: Posterior, media: MediaPlan) -> Floats:
+    """Draws × weeks: what channels that the fit never saw would add, with ROIs like those that it did."""
+    data, rng = posterior.data, np.random.default_rng(posterior.problem.seed)
+    spend = media.spend.sum(axis=0)[~np.isin(media.channels, data.channels)]
+    shown = (posterior.contribution * np.exp(posterior["log_inflation"]))[:, data.paid]
+    typical, spread = shown.sum(axis=1) / data.channel_spend.sum(), posterior["roi_spread"][:, None]
+    return (
+        typical[:, None]
+        * rng.lognormal(-(spread**2) / 2, spread, (len(posterior), len(spend)))
+        @ spend
+    )
 
 
 def scores(periods: pd.DataFrame) -> dict[str, float]:
