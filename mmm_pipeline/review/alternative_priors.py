@@ -22,12 +22,12 @@ ALTERNATIVES = {
     }),
     "saturation": Alternatives("transformation", {
         "early_saturation": {"half_saturation": (0.35, 0.6)},
-        "late_saturation": {"half_saturation": (0.7, 0.6), "shared_half": 0.4},
-        "flat_curves": {"steepness": (20.0, 22.0), "shared_steepness": (0.85, 0.3)},
+        "late_saturation": {"half_saturation": (0.7, 0.6), "shared_half": 0.35},
+        "flat_curves": {"steepness": (20.0, 22.0), "shared_steepness": (0.6, 0.38)},
         "steep_curves": {"steepness": (20.0, 16.0)},
     }),
     "business_size": Alternatives("transformation", {
-        "additive": {"size_power": (1, 2), "demand_power": (1, 2), "box_cox": (2, 1)},
+        "additive": {"size_power": (1, 2), "demand_power": (1, 2), "box_cox": (2, 1), "steady_share": (1, 3)},
         "multiplicative": {"size_power": (3, 1), "demand_power": (2, 1), "box_cox": (1, 2)},
     }),
     "effect_size": Alternatives("effect_size", {
@@ -35,15 +35,15 @@ ALTERNATIVES = {
         "large_effects": {"effect_shift": 0.7},
     }),
     "pooling": Alternatives("effect_size", {
-        "alike_channels": {"roi_spread": (0.3, 0.65), "campaign_spread": 0.36},
-        "unlike_channels": {"roi_spread": (0.8, 0.65), "campaign_spread": 0.45},
+        "alike_channels": {"roi_spread": (0.4, 0.5), "campaign_spread": 0.36},
+        "unlike_channels": {"roi_spread": (0.75, 0.5), "campaign_spread": 0.45, "idle_chance": 0.1},
     }),
     "structural_error": Alternatives("effect_size", {
-        "doubtful_form": {"structural_error": 0.15, "untimed_error": 0.3},
+        "doubtful_form": {"structural_error": 0.19, "untimed_error": 0.3},
     }),
     "follows_demand": Alternatives("effect_size", {
-        "little_inflation": {"inflation": 0.3},
-        "much_inflation": {"inflation": 0.8},
+        "little_inflation": {"inflation": 0.45},
+        "much_inflation": {"inflation": 1.0, "least_suspicion": 0.2},
     }, lambda problem: suspicion(problem).any()),
     "geo_spread": Alternatives("effect_size", {
         "alike_geos": {"geo_spread": (0.2, 0.6), "outcome_spread": (0.65, 0.4)},
@@ -62,8 +62,8 @@ ALTERNATIVES = {
         "high_intercept": {"baseline_shift": 0.7},
     }),
     "noise": Alternatives("noise", {
-        "tight_noise": {"noise": (0.15, 0.7), "wander": 0.3},
-        "loose_noise": {"noise": (0.6, 2.5), "wander": 0.13},
+        "tight_noise": {"noise": (0.15, 0.7), "wander": 0.6},
+        "loose_noise": {"noise": (0.6, 2.5), "wander": 0.27},
     }),
     "controls": Alternatives("control", {
         "tight_controls": {"control": 0.7},

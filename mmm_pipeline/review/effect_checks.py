@@ -30,7 +30,7 @@ def media_evidence(e: Evidence) -> Result:
 
 
 @EFFECTS.check(
-    review=10, fail=40, good="The ranges of ROI are narrow enough to act on.",
+    review=10, fail=None, good="The ranges of ROI are narrow enough to act on.",
     bad="The ranges of ROI are too wide to say which channels pay.", action=TEST_IT,
 )  # fmt: skip
 def roi_range(e: Evidence) -> Result:

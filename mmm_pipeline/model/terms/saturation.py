@@ -33,8 +33,8 @@ def inputs(setup: "Setup") -> Inputs:
 
 def add(equation: Equation) -> None:
     pmd, math = equation.libraries
-    # Channels share a factor on slope. It rises more easily than it falls (its 90% range is 0.83 to
-    # 2.2), because a flat curve claims a large effect from spend levels that the data rarely shows.
+    # Channels share a factor on slope. It rises more easily than it falls (its 90% range is 0.67 to
+    # 1.6), because a flat curve claims a large effect from spend levels that the data rarely shows.
     shared = math.exp(
         equation["lift_median"] * math.exp(equation["lift_sd"] * pmd.Normal("shared_steepness"))
         - 0.75
