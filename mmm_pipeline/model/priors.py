@@ -17,7 +17,7 @@ class Priors:
     """The sd of a log factor that all channels share on delay."""
     half_saturation: Pair = (0.5, 0.6)
     """Log-normal: the exposure that gives half the greatest effect, relative to a busy week."""
-    shared_half: float = 0.3
+    shared_half: float = 0.45
     """The sd of a log factor that all channels share on half-saturation."""
     steepness: Pair = (20.0, 19.0)
     """Gamma: the Hill slope less 0.1, before the factor that all channels share."""
@@ -27,7 +27,7 @@ class Priors:
     """Log-normal: media's share of the KPI if every channel had the typical ROI."""
     money_roi: Pair = (2.0, 0.7)
     """The same for the typical ROI, where the KPI has a value in money. Its tails are heavy."""
-    roi_spread: Pair = (0.55, 0.5)
+    roi_spread: Pair = (0.65, 0.45)
     """Log-normal: the sd of log ROI between channels."""
     idle_chance: float = 0.04
     """The chance that a channel without a belief does next to nothing."""
@@ -43,7 +43,7 @@ class Priors:
     """The mean of an exponential: by how much, in logs, demand inflates a suspect channel's effect."""
     least_suspicion: float = 0.15
     """That of any channel that is always on, unless the spec clears it. Full suspicion is 1."""
-    structural_error: float = 0.15
+    structural_error: float = 0.18
     """The sd of the log factor between a channel's causal effect and what the KPI can show of it."""
     untimed_error: float = 0.25
     """What is added to that, in squares, for a channel whose spend is known only by month."""

@@ -22,7 +22,7 @@ ALTERNATIVES = {
     }),
     "saturation": Alternatives("transformation", {
         "early_saturation": {"half_saturation": (0.35, 0.6)},
-        "late_saturation": {"half_saturation": (0.7, 0.6), "shared_half": 0.35},
+        "late_saturation": {"half_saturation": (0.7, 0.6), "shared_half": 0.5},
         "flat_curves": {"steepness": (20.0, 22.0), "shared_steepness": (0.6, 0.38)},
         "steep_curves": {"steepness": (20.0, 16.0)},
     }),
@@ -35,11 +35,11 @@ ALTERNATIVES = {
         "large_effects": {"effect_shift": 0.7},
     }),
     "pooling": Alternatives("effect_size", {
-        "alike_channels": {"roi_spread": (0.4, 0.5), "campaign_spread": 0.36},
-        "unlike_channels": {"roi_spread": (0.75, 0.5), "campaign_spread": 0.45, "idle_chance": 0.1},
+        "alike_channels": {"roi_spread": (0.48, 0.45), "campaign_spread": 0.36},
+        "unlike_channels": {"roi_spread": (0.85, 0.45), "campaign_spread": 0.45, "idle_chance": 0.1},
     }),
     "structural_error": Alternatives("effect_size", {
-        "doubtful_form": {"structural_error": 0.19, "untimed_error": 0.3},
+        "doubtful_form": {"structural_error": 0.22, "untimed_error": 0.3},
     }),
     "follows_demand": Alternatives("effect_size", {
         "little_inflation": {"inflation": 0.45},
