@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from mmm_pipeline.model.problem import Problem
 from mmm_pipeline.model.from_spec import build_problem
+from mmm_pipeline.model.problem import Problem
 from mmm_pipeline.panel import build_panel
 from mmm_pipeline.simulate import source_for
 from mmm_pipeline.store import Project

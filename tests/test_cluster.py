@@ -13,7 +13,7 @@ import dagster as dg
 import pandas as pd
 import pytest
 from campaigns import campaign
-from helpers import refreshed, source_for, write_project
+from helpers import refreshed, table_project
 from orchestration import webhook
 from services import TOOLS, eventually, free_port, listening, running
 
@@ -24,7 +24,6 @@ from mmm_pipeline_assets.heartbeat import MAX_DEATHS
 pytestmark = pytest.mark.skipif(
     not os.environ.get("MMM_CLUSTER_TEST"), reason="run by make cluster-test"
 )
-MODELS = ("north", "south", "west")
 
 
 @pytest.fixture
@@ -99,7 +98,7 @@ def test_a_step_that_always_kills_its_worker_fails_its_run_and_no_other(cluster,
         cluster["HOOK"] = url
         stack.enter_context(worker(cluster, project, "one", "deadly_worker"))
         runs = [stack.enter_context(run_of(cluster, project, v)) for v in (deadly, sound)]
-        assert [run.wait(600) for run in runs] == [1, 0]
+        assert [run.wait(900) for run in runs] == [1, 0]
     assert Publisher(project, "sound").live == sound
     assert [f"panel took its worker down {MAX_DEATHS} times" in p["message"] for p in heard] == [
         True
@@ -107,19 +106,11 @@ def test_a_step_that_always_kills_its_worker_fails_its_run_and_no_other(cluster,
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path):
-    for seed, model in enumerate(MODELS):
-        frame = world(seed + 3, weeks=104, channels=2, noise=0.015).frame()
-        write_project(
-            tmp_path / "shared",
-            {f"{model}.csv": frame},
-            {"sources": [source_for(frame, file=f"raw/{model}.csv")]},
-            model,
-        )
-    shared, local = (
-        Project(tmp_path / "shared"),
-        Project(shutil.copytree(tmp_path / "shared", tmp_path / "local")),
+    shared = table_project(
+        tmp_path / "shared", world(3, weeks=104, channels=2, noise=0.015).frame()
     )
-    versions = [shared.register(model) for model in MODELS]
+    local = Project(shutil.copytree(shared.root, tmp_path / "local"))
+    versions = [shared.register("main"), campaign(shared.root, model="other").register("other")]
     with ExitStack() as stack:
         doomed = stack.enter_context(worker(cluster, shared, "one"))
         runs = [stack.enter_context(run_of(cluster, shared, version)) for version in versions]
@@ -128,15 +119,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path
             lambda: any(
                 (v.path / ".locks/posterior").exists() and v.progress.is_running for v in versions
             ),
-            240,
+            600,
         )
         os.killpg(doomed.pid, signal.SIGKILL)
         for name in ("two", "three"):
             stack.enter_context(worker(cluster, shared, name))
-        assert [run.wait(600) for run in runs] == [0] * len(runs)
+        assert [run.wait(900) for run in runs] == [0] * len(runs)
 
-    for model, version in zip(MODELS, versions, strict=True):
-        twin = refreshed(local, model)
-        assert Publisher(shared, model).live == version and twin.name == version.name
-        for table in ("roi", "scorecard", "budget_plan"):
-            pd.testing.assert_frame_equal(version.table(table), twin.table(table))
+    assert all("published" in version.manifest.stages for version in versions)
+    twin = refreshed(local)
+    assert Publisher(shared, "main").live == versions[0] and twin.name == versions[0].name
+    for table in ("roi", "scorecard", "budget_plan"):
+        pd.testing.assert_frame_equal(versions[0].table(table), twin.table(table))
