@@ -182,7 +182,7 @@ def _choices(rules: Rules) -> tuple[sparse.csr_array, Floats]:
 
     # A choice of several weeks keeps their usual pattern. Any other is even, with the usual geo mix.
     mix = pattern.sum(axis=2, keepdims=True)
-    even = np.where(mix.any(axis=0), mix, horizon.typical) + rules.by_geo
+    even = np.ones(1) if rules.by_geo else np.where(mix.any(axis=0), mix, horizon.typical)
     even = (even * rules.open * (most > 0)[..., None]).ravel()
     kept = (pattern * (untimed | (horizon.spec.timing == "last_year"))[:, None]).ravel()
     weight = np.where(np.bincount(choice, kept)[choice] > 0, kept * (even > 0), even)

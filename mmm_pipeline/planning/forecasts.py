@@ -60,9 +60,11 @@ def forecast(
         difference["forecast_change"] = _change(problem, before, timeline, other - draws)
         draws = other
     if settings.policy == "seasonal_naive":
-        asked, usual = (own.sum(axis=0) for own in (timeline.media.amounts, filled[:, :count]))
-        kept = np.minimum(asked[:, -len(weeks) :] / np.where(usual > 0, usual, 1) + (usual == 0), 1)
-        unplanned = (origin[:, :count] == settings.policy).mean(axis=0) * kept
+        repeats = (origin[:, :count] == settings.policy).mean(axis=0)
+        # A channel that the changes cut takes that part of its doubt with it.
+        asked, usual = timeline.media.amounts[..., -len(weeks) :], filled[:, :count]
+        kept = (asked.sum(axis=(0, 2)) / usual.sum(axis=(0, 2)).clip(1e-300)).clip(max=1)
+        unplanned = repeats * kept[:, None]
         draws = draws * (1 + _unplanned_media(posterior, unplanned))
     columns = {
         "week": weeks,

@@ -4,6 +4,7 @@ Earlier spend carries into the plan's weeks, and the plan's carries out of them 
 spend. So its first weeks meet real saturation, and its last weeks get their full credit.
 """
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -63,14 +64,14 @@ class Returns:
     def __len__(self) -> int:
         return len(self.without_spend)
 
-    def caused(self, spend: Floats, carried_out: bool = True) -> Floats:
-        """Draws × series × channels: the KPI that the spend causes, by default also after the plan."""
-        read = self._read(None if carried_out else self.inside.stop)
-        return self._totals(spend, read) - self._totals(0 * spend, read)
+    def caused(self, spend: Floats) -> Floats:
+        """Draws × series × channels: the KPI that the spend causes, in the plan's weeks and after."""
+        return self._totals(spend, None) - self._from_other_weeks[0]
 
     def kpi(self, spend: Floats) -> Floats:
         """By draw: the whole KPI of the plan's weeks, with its noise."""
-        return self.without_spend + self.caused(spend, carried_out=False).sum(axis=(1, 2))
+        caused = self._totals(spend, self.inside.stop) - self._from_other_weeks[1]
+        return self.without_spend + caused.sum(axis=(1, 2))
 
     def with_gradient(self, spend: Floats) -> tuple[Floats, Floats]:
         """By draw, all that `caused` counts plus a constant, and its gradient by each cell of spend."""
@@ -101,6 +102,12 @@ class Returns:
         ]
         return replace(self, responses=responses, without_spend=self.without_spend[draws])
 
+    @functools.cached_property
+    def _from_other_weeks(self) -> tuple[Floats, Floats]:
+        """What spend outside the plan causes from the plan's first week on, and within its weeks."""
+        nothing = np.zeros(self.exposure_per_spend.shape)
+        return self._totals(nothing, None), self._totals(nothing, self.inside.stop)
+
     def _read(self, stop: int | None) -> Floats:
         read = np.zeros(self.responses[0].height.shape[1:])
         read[:, self.inside.start : stop] = 1
@@ -111,8 +118,8 @@ class Returns:
         exposure[..., self.inside] = spend * self.exposure_per_spend
         return exposure
 
-    def _totals(self, spend: Floats, read: Floats) -> Floats:
-        exposure = self._exposure(spend)
+    def _totals(self, spend: Floats, stop: int | None) -> Floats:
+        exposure, read = self._exposure(spend), self._read(stop)
         return np.dstack(
             [own.totals(exposure[:, c], [1.0], read) for c, own in enumerate(self.responses)]
         )
