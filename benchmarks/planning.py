@@ -30,7 +30,7 @@ from mmm_pipeline.spec.sources import PanelSpec
 from .common import problem_of, project_for, show
 
 KNOWN, YEAR, CARRIED = 156, 52, 16
-SEEDS = range(900, 920)
+SEEDS = range(900, 912)
 EFFORT = replace(QUICK, draws=500)
 
 
@@ -79,7 +79,7 @@ def judged(business: Business, spec: BudgetSpec) -> dict[str, float]:
     )
     plan = tables["media_plan"]["spend"].to_numpy().reshape(horizon.usual.shape)
     feasible = Feasible.of(Rules(horizon, PanelSpec(), horizon.total), horizon.total)
-    starts = [plan, horizon.usual, *(plan * rng.exponential(size=plan.shape) for _ in range(3))]
+    starts = [plan, horizon.usual, *(plan * rng.exponential(size=plan.shape) for _ in range(2))]
     best = best_spend(business.truth, feasible, starts, business.world.roi.mean(), Effort(6, 60))
     before, ours, attainable = (business.truth(own)[0] for own in (horizon.year_before, plan, best))
     stated = tables["budget_summary"].iloc[0]

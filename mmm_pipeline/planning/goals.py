@@ -35,7 +35,7 @@ def hurdle(posterior: Posterior, spec: BudgetSpec) -> float | None:
         lacking = "" if worth.is_money else "`model.value_per_unit` (or `kpi_unit: money`) and "
         raise InputError(
             f"{WHERE}: the goal of profit needs {lacking}`model.margin`, the share of revenue that "
-            "is profit before media. Give 1 if the KPI's value is profit already."
+            "is profit before media. Give 1 if the KPI's value is profit already, and run again."
         )
     target = 1.0 if spec.goal else spec.target_marginal_roi
     return target and target / worth.per_unit
