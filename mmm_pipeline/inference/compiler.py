@@ -27,7 +27,12 @@ from . import callback, simd
 from .compiling import Layout
 from .jit import MATHS, digest, loop_sources
 
-_scalar = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **MATHS)
+_INLINED: dict[str, Any] = {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "forceinline": True,
+}
+_scalar = numba.njit(**_INLINED, **MATHS)
 VECTORISED = {
     scalar.Exp: _scalar(lambda x: simd.exp(x)),
     scalar.Expm1: _scalar(lambda x: simd.exp(x) - 1.0),

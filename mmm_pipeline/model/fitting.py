@@ -21,7 +21,7 @@ LARGE = 2_500
 """Beyond this many series × weeks, fewer draws are taken and kept."""
 SMALL = 1_500
 """Up to this many series × channels × weeks, draws are cheap enough to wait for chains to cross between modes."""
-FULL = Effort(chains=4, tune=300, draws=1_000, rounds=6)
+FULL = Effort(chains=4, tune=250, draws=1_200, rounds=6)
 QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
 """Enough for a forecast's score or a mean ROI."""
 TARGETS = {
@@ -42,9 +42,7 @@ def sample_from(setup: Setup, density: Density, start: Floats, effort: Effort) -
     """The posterior of a setup that is tuned already, from a point near its mode."""
     data, latest = setup.problem.data, list[Posterior]()
     if data.kpi.size > LARGE:
-        effort = replace(
-            effort, draws=effort.draws * 6 // 10, rounds=min(effort.rounds, 3), depth=7
-        )
+        effort = replace(effort, draws=effort.draws // 2, rounds=min(effort.rounds, 3), depth=7)
     elif data.kpi.size * len(data.channels) > SMALL:
         effort = replace(effort, rounds=min(effort.rounds, 5))
 

@@ -17,6 +17,7 @@ from .setup import Setup
 from .terms import geo_effects
 
 ROUNDS, SPREAD_UPDATES = 2, 4
+SDS_IN_LOGS, LARGEST_UNIT = 8, 0.15
 CARRIED_WEEKS = 8
 """After an outlying spend, this many weeks are set aside: real or mistyped, it should not set the curve."""
 STARTS = {
@@ -81,7 +82,7 @@ def pilot(problem: Problem) -> Pilot:
         found = _retuned(found, known)
     for _ in range(SPREAD_UPDATES if len(problem.data.series) > 1 else 0):
         found = _centred(found)
-    return found
+    return _in_share_units(found)
 
 
 def _known_gaps(problem: Problem) -> Floats:
@@ -132,6 +133,18 @@ def _centred(found: Pilot) -> Pilot:
         geo_spread=np.log(np.expm1(spread[own[0]])),
         geo_deviation=(deviation / spread ** (1 - centring))[own],
     ).climbed(200)
+
+
+def _in_share_units(found: Pilot) -> Pilot:
+    """Sample a share in logs where its prior rules it, and as itself where the data does.
+
+    The prior is log-normal, while the data constrains sums of channels that move together.
+    """
+    posterior = found.posterior
+    share, information = posterior["apparent_share"][0], _information(posterior)[..., 0].sum(axis=0)
+    unit = np.clip(SDS_IN_LOGS * share / np.sqrt(information + 1e-9), 0.2 * share, LARGEST_UNIT)
+    unbounded = share / unit + np.log(-np.expm1(-share / unit))
+    return found.under(found.setup.tuned(share_unit=unit), share_in_units=unbounded)
 
 
 def _information(posterior: Posterior) -> Floats:

@@ -24,6 +24,8 @@ class Tuning:
     """Series × periods: whether the KPI is treated as missing."""
     demand: Floats
     """Series × periods: the log of the baseline relative to its typical size."""
+    share_unit: Floats
+    """By channel: its share of the KPI is sampled in logs below this, and as itself above."""
     centring: Floats
     """Series × channels × (effect, half-saturation): 0 samples a z-score, and 1 the value itself."""
 
@@ -44,6 +46,7 @@ class Setup:
             variances=np.full(len(design.kernels), 0.3),
             set_aside=np.zeros(cells, bool),
             demand=np.zeros(cells),
+            share_unit=np.full(len(data.channels), 0.1 / len(data.channels)),
             centring=np.zeros((len(data.series), len(data.channels), 2)),
         )
         return cls(problem, tuning, design)

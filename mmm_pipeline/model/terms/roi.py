@@ -20,11 +20,6 @@ if TYPE_CHECKING:
 
 IDLE_DROP, IDLE_SPREAD = 2.75, 1.25
 """How far below the rest a channel that is nearly idle lies, in logs."""
-SHARE_UNIT = 0.3
-"""Up to about this multiple of its share of spend, a channel's share of the KPI is sampled in logs.
-
-Above it the share itself is sampled, in which the data's constraints on sums of channels are straight.
-"""
 HEAVY_TAILS, NORMAL_TAILS = 4.0, 1_000.0
 """Degrees of freedom of Student's t."""
 
@@ -83,7 +78,7 @@ def inputs(setup: "Setup") -> Inputs:
         **scalars(typical_mu=mu + priors.effect_shift * sd, typical_sd=sd, typical_nu=freedom),
         **scalars(spread_mu=np.log(priors.roi_spread[0]), spread_sd=priors.roi_spread[1]),
         **scalars(idle_log_odds=special.logit(priors.idle_chance)),
-        "share_unit": (("channel",), SHARE_UNIT * (spend / spend.sum() + 0.1 / len(spend))),
+        "share_unit": (("channel",), setup.tuning.share_unit),
     }
 
 
