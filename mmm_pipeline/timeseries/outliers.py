@@ -13,6 +13,8 @@ from .kernels import demand_kernels, harmonics, standardised
 OUTLIER_SDS = 3.5
 ROUNDS, UPDATES = 4, 12
 FEWEST_WEEKS = 13
+LEAST_GAP = 0.02
+"""In logs. A smaller miss is not worth an analyst's look, however regular the KPI."""
 LEAST_VARIANCE = 1e-3
 """Relative to the noise's. A kernel that reached zero could never come back."""
 
@@ -69,8 +71,13 @@ def outlying_weeks(kpi: pd.Series) -> pd.Series:
     logs, seen = np.log(kpi[known] + offset).to_numpy(), np.eye(len(kpi))[known]
     waves = harmonics(weeks, np.arange(1, 3))
     kernels = [standardised(k, seen) for k in (*demand_kernels(weeks, 2).values(), waves.T @ waves)]
-    found = screen(logs[None], np.eye(len(logs)), np.array(kernels)[:, known][..., known])
-    return (kpi[known] + offset - np.exp(found.cleaned[0]))[found.outlier[0]]
+    # A trace of noise keeps the algebra sound when a KPI is exactly regular, as a typed-in one can be.
+    jitter = 1e-3 * np.random.default_rng(0).standard_normal(len(logs))
+    found = screen(
+        (logs + jitter)[None], np.eye(len(logs)), np.array(kernels)[:, known][..., known]
+    )
+    large = np.abs(logs - found.cleaned[0]) > LEAST_GAP
+    return (kpi[known] + offset - np.exp(found.cleaned[0]))[found.outlier[0] & large]
 
 
 def _precision(parts: Floats, variances: Floats) -> Floats:
