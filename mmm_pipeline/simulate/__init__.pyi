@@ -1,3 +1,4 @@
+from . import cases as cases
 from .demo import demo_files as demo_files
 from .variants import funnel as funnel
 from .variants import lead_account as lead_account
