@@ -4,9 +4,9 @@ import importlib
 import sys
 
 NAMES = (
-    "reference",
     "accuracy",
     "planning",
+    "features",
     "templates",
     "report",
     "estimators",

@@ -9,12 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from mmm_pipeline.model.from_spec import build_problem
-from mmm_pipeline.model.problem import Problem
+from mmm_pipeline.inference.sampling import Effort
+from mmm_pipeline.model import Posterior, Problem, build_problem, gather_tests
 from mmm_pipeline.panel import build_panel
 from mmm_pipeline.simulate import source_for
+from mmm_pipeline.simulate.cases import Case
 from mmm_pipeline.store import Project
 
+BRIEF = Effort(chains=2, tune=200, draws=400, rounds=1)
+"""Sampling that is enough for a mean over many worlds."""
 MMM = Path(sys.executable).with_name("mmm")
 SCRATCH = tempfile.TemporaryDirectory(prefix="mmm-benchmark-")
 
@@ -27,9 +30,37 @@ def project_for(frame: pd.DataFrame, source: dict | None = None, **sections: Any
     return project
 
 
+def project_of(case: Case) -> Project:
+    project = Project(Path(tempfile.mkdtemp(dir=SCRATCH.name)))
+    files = {f"raw/{name}": table.to_csv(index=False) for name, table in case.tables.items()}
+    project.add_files(files | {"models/main.yaml": json.dumps(case.spec, default=str)})
+    return project
+
+
 def problem_of(project: Project) -> tuple[Problem, pd.DataFrame]:
-    panel = build_panel(spec := project.spec("main"), project.files)["panel"]
-    return build_problem(spec, panel, {}), panel
+    tables = build_panel(spec := project.spec("main"), project.files)
+    tests = gather_tests(spec.calibration, project.files, {})
+    return build_problem(spec, tables["panel"], tests, tables.get("grains")), tables["panel"]
+
+
+def score(posterior: Posterior, truth: pd.Series) -> dict[str, float]:
+    """How far ROI is from the truth.
+
+    `error` is the channels' absolute errors in contribution over their true contribution, and
+    `relative error` their mean relative error. `interval score` is the 90% interval's width plus 20
+    times any miss, in the unit of `error`.
+    """
+    data = posterior.data
+    draws = pd.DataFrame(posterior.roi, columns=data.paid_names)[truth.index]
+    spend = pd.Series(data.channel_spend, data.channels)[truth.index]
+    weight, low, high = spend / (spend @ truth), draws.quantile(0.05), draws.quantile(0.95)
+    miss = (low - truth).clip(lower=0) + (truth - high).clip(lower=0)
+    return {
+        "error": weight @ (draws.mean() - truth).abs(),
+        "relative error": (draws.mean() / truth - 1).abs().mean(),
+        "coverage": (miss == 0).mean(),
+        "interval score": weight @ (high - low + 20 * miss),
+    }
 
 
 def timed(*command: Any, **options: Any) -> tuple[float, float]:

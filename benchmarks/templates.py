@@ -1,13 +1,12 @@
 """How often the mediated and multi-KPI templates' 90% intervals hold the truth."""
 
-import time
-
 import pandas as pd
 
-from mmm_pipeline.model import fingerprint, fit, result_tables
+from mmm_pipeline.model import fingerprint, fit
+from mmm_pipeline.results import result_tables
 from mmm_pipeline.simulate import funnel, two_products
 
-from .common import problem_of, project_for, show
+from .common import BRIEF, problem_of, project_for, show
 
 SEEDS = range(1_000, 1_020)
 CHANNELS = 5
@@ -28,11 +27,10 @@ def main() -> None:
             project = project_for(
                 frame, columns, template="multi_kpi_mmm" if "kpi" in columns else "mediated_mmm"
             )
-            (problem, panel), start = problem_of(project), time.perf_counter()
-            if (key := fingerprint(problem)) not in fits:  # The two mediated cases share a fit.
-                fits = {key: fit(problem)}
-            tables = result_tables(problem, fits[key], panel, project.spec("main"))
-            seconds = time.perf_counter() - start
+            problem, panel = problem_of(project)
+            if (key := fingerprint(problem, "")) not in fits:  # The two mediated cases share a fit.
+                fits = {key: fit(problem, BRIEF)}
+            tables = result_tables(fits[key], panel, project.spec("main"))
             table = tables.get("roi_by_outcome", tables.get("mediation")).rename(
                 columns={"outcome": "effect"}
             )
@@ -42,7 +40,6 @@ def main() -> None:
                     {
                         "case": f"{name}: {row.effect}",
                         "coverage": covered,
-                        "slowest fit, s": seconds,
                     }
                 )
-    show(pd.DataFrame(rows).groupby("case").agg({"coverage": "mean", "slowest fit, s": "max"}).T)
+    show(pd.DataFrame(rows).groupby("case").mean().T)
