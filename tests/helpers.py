@@ -7,8 +7,9 @@ import numpy as np
 from click.testing import CliRunner
 
 from mmm_pipeline.cli import main
-from mmm_pipeline.model.fitting import Effort
+from mmm_pipeline.inference.sampling import Effort
 from mmm_pipeline.model.from_spec import build_problem
+from mmm_pipeline.model.lift_entries import gather_tests
 from mmm_pipeline.panel import build_panel
 from mmm_pipeline.simulate import source_for
 from mmm_pipeline.spec.calibration import LiftTest
@@ -44,6 +45,13 @@ def problem_for(root, frame, source=None, **sections):
         f"test {n}": t for n, t in enumerate(spec.calibration.lift_tests) if isinstance(t, LiftTest)
     }
     tables = panel_of(project)
+    return build_problem(spec, tables["panel"], tests, tables.get("grains"))
+
+
+def problem_of_case(root, case, **sections):
+    project = write_project(root, case.tables, case.spec | sections)
+    spec, tables = project.spec("main"), panel_of(project)
+    tests = gather_tests(spec.calibration, project.files, {})
     return build_problem(spec, tables["panel"], tests, tables.get("grains"))
 
 

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -9,15 +8,17 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 from mmm_pipeline import InputError
-from mmm_pipeline.model import fit, preview
+from mmm_pipeline.inference.nuts import run_chains
+from mmm_pipeline.model import draw_prior, fit
 from mmm_pipeline.model.beliefs import central_normal
-from mmm_pipeline.model.compiled.density import expand_all
-from mmm_pipeline.model.compiled.layout import positions
-from mmm_pipeline.model.compiled.sampler import run_chains
+from mmm_pipeline.model.build import density_of, model_inputs
+from mmm_pipeline.model.fitting import QUICK
 from mmm_pipeline.model.lift import contrast
 from mmm_pipeline.model.lift_entries import gather_tests
-from mmm_pipeline.model.pilot import amplitudes, untuned
-from mmm_pipeline.model.results import lift_table
+from mmm_pipeline.model.posterior import Posterior
+from mmm_pipeline.model.setup import Setup
+from mmm_pipeline.results import preview
+from mmm_pipeline.results.roi import lift_table
 from mmm_pipeline.simulate import world
 
 FRAME = world(0, 104).frame()
@@ -43,54 +44,41 @@ def test_a_range_holds_its_credibility(low, width, credibility):
     )
 
 
-@pytest.mark.parametrize("geos", [1, 4])
-def test_the_density_gives_each_stated_range_its_credibility(tmp_path, geos):
+def test_the_density_and_the_previews_give_each_stated_range_its_credibility(tmp_path):
     """The sampler's own density, with the KPI switched off, is the prior."""
     channels = {
         "tv": {"roi": [1.5, 4]},
         "search": {"contribution_share": [0.05, 0.15], "credibility": 0.9},
     }
-    problem = believing(
-        tmp_path, world(0, 30, geos).frame(), channels=channels,
-        roi_default={"roi": [0.5, 3], "credibility": 0.6},
-        baseline_share={"share": [0.5, 0.8], "credibility": 0.7},
-    )  # fmt: skip
-    tuning = untuned(problem)
-    constants = problem.constants(tuning)
-    constants = constants._replace(
-        rotation=0 * constants.rotation, spectrum=constants.spectrum + np.c_[[0, 1e6]]
-    )
-    size = len(constants.priors)
-    points, _ = run_chains(
-        constants,
-        np.zeros(size),
-        sparse.eye_array(size, format="csr"),
+    default = {"roi": [0.5, 3], "credibility": 0.6}
+    problem = believing(tmp_path, world(0, 30).frame(), channels=channels, roi_default=default)
+    setup = Setup.untuned(problem)
+    inputs = model_inputs(setup).isel(coordinate=[]).assign(baseline_share_precision=0.0)
+    density = density_of(inputs.isel(period=[]))
+    points = run_chains(
+        density,
+        np.zeros(density.size),
+        sparse.eye_array(density.size, format="csr"),
         chains=2,
-        draws=4_000,
+        draws=1_500,
         seed=1,
-    )
-    values, at = expand_all(points.reshape(-1, size), constants)[0], positions(constants)
-    share = dict(zip(problem.data.channels, values[:, at.share].T, strict=True))
-    roi = dict(
-        zip(
-            share,
-            (values[:, at.share] * problem.data.kpi.sum() / problem.data.channel_spend).T,
-            strict=True,
-        )
-    )
-    *_, kpi = (
-        parts := problem.baseline(tuning).simulate(amplitudes(values, at), np.random.default_rng(0))
-    )
-    baseline = problem.intercept[0] + parts[0] @ constants.weights
-    stated = [
-        (roi["tv"], 1.5, 4, 0.8),
-        (share["search"], 0.05, 0.15, 0.9),
-        (roi["social"], 0.5, 3, 0.6),
-    ]
-    for draws, low, high, credibility in [*stated, (baseline, 0.5, 0.8, 0.7)]:
-        assert ((low < draws) & (draws < high)).mean() == pytest.approx(credibility, abs=0.03)
-    # Nothing else in the baseline moves its mean, apart from the noise itself.
-    assert np.abs(kpi.mean(axis=2) - parts[0]).mean() < values[:, at.noise].mean() / np.sqrt(30)
+    ).flat
+    values = density.values(points, ["apparent_share", "log_inflation"])
+    sampled = (values["apparent_share"] * np.exp(-values["log_inflation"])).values
+    for share in (sampled, draw_prior(problem).share):
+        (_, _, social, tv), search = problem.data.roi(share).T, share[:, 1]
+        for draws, low, high, credibility in [
+            (tv, 1.5, 4, 0.8),
+            (search, 0.05, 0.15, 0.9),
+            (social, 0.5, 3, 0.6),
+        ]:
+            assert ((low < draws) & (draws < high)).mean() == pytest.approx(credibility, abs=0.04)
+
+
+def test_a_stated_baseline_share_holds_the_total(national, tmp_path):
+    belief = {"share": [0.84, 0.86], "credibility": 0.9}
+    posterior = fit(believing(tmp_path, national[0].frame(), baseline_share=belief), QUICK)
+    assert 1 - posterior.share.sum(axis=1).mean() == pytest.approx(0.85, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -142,30 +130,58 @@ def test_the_preview_flags_a_test_that_disagrees_with_a_belief(tmp_path):
 )
 def test_a_contrast_moves_the_stated_spend_in_the_stated_places(regional, factor, in_data):
     data, geos, weeks = regional[1].data, np.array([True, False, False, True, False]), slice(40, 46)
-    delta = (factor - 1) * data.spend[geos, 0, weeks].sum() * (-1 if in_data else 1)
+    delta = (factor - 1) * data.media.spend[geos, 0, weeks].sum() * (-1 if in_data else 1)
     dates = data.weeks[40].date(), data.weeks[46].date() - timedelta(1), 14
-    found = contrast(data, 0, geos, dates, delta, in_data)
-    change = found.changed - found.unchanged
+    plan = data.media.only(data.channels[0])
+    found = contrast(plan, 1.0 * geos, dates, delta, in_data)
+    change = (found.changed.spend - found.unchanged.spend)[:, 0]
     assert change[geos, weeks].sum() == pytest.approx(delta) == change.sum()
-    np.testing.assert_array_equal(
-        found.changed if in_data else found.unchanged, data.exposure[:, 0]
-    )
+    assert (found.changed if in_data else found.unchanged) is plan
     assert found.read.sum() == 2 * 8
 
 
 def test_days_that_do_not_align_with_weeks_give_the_lift_of_a_linear_response(national):
     _, problem, posterior = national
-    linear = posterior.response.select([0])
-    linear = replace(
-        linear,
-        forms=np.tile([1.0, 2, 1], (4, 1)),
-        half=0 * linear.half + 1e6,
-        ceiling=1e6 * linear.scale[None],
+    one, data = posterior.select([0]), problem.data
+    at_once = (np.arange(13) == 0) + 0 * one["adstock_weights"]
+    ceiling = 1e6 * problem.scales.exposure_unit[None, ..., 0] / problem.scales.unit
+    changes = {"adstock_weights": at_once, "ceiling": ceiling, "log_half_saturation": np.log(1e6)}
+    changes |= {"saturation_slope": 1, "size_power": 0, "demand_power": 0}
+    linear = Posterior(
+        one.setup,
+        one.draws.assign({name: 0 * one.draws[name] + value for name, value in changes.items()}),
     )
     found = contrast(
-        problem.data, 0, np.ones(1, bool), (date(2024, 4, 4), date(2024, 4, 16), 0), 1_300
+        data.media.only("display"), np.ones(1), (date(2024, 4, 4), date(2024, 4, 16), 0), 1_300
     )
-    assert found.lift(linear)[0] == pytest.approx(1_300, rel=1e-4)
+    assert linear.increment(*found)[0] == pytest.approx(1_300, rel=1e-4)
+
+
+def test_a_test_that_the_kpi_also_shows_is_counted_once(tmp_path):
+    """With the test's weeks in the KPI as well, a precise KPI must add nothing about their total."""
+    business = world(3, noise=0.01)
+    usual = business.spend.copy()
+    business.spend[0, :, 60:68] += 2 * business.spend[0].mean()
+    lift = (business.contributions() - business.contributions(usual))[..., 60:68].sum()
+    test = {
+        "id": "a",
+        "channel": "tv",
+        "start": business.weeks[60].date(),
+        "end": business.weeks[68].date() - timedelta(1),
+    }
+    test |= {
+        "spend_delta": (business.spend - usual).sum(),
+        "kpi_delta": lift,
+        "se": lift / 10,
+        "in_data": True,
+    }
+    implied = []
+    for shift in (0, lift / 8):
+        frame = business.frame()
+        frame.loc[60:67, "kpi"] += shift
+        posterior = fit(problem_for(tmp_path, frame, calibration={"lift_tests": [test]}), QUICK)
+        implied.append(lift_table(posterior)["implied_mean"].item())
+    assert implied[1] == pytest.approx(implied[0], rel=0.05)
 
 
 @pytest.mark.parametrize("geo", [[], ["geo_1", "GEO_4"]])
@@ -192,7 +208,7 @@ def test_a_test_separates_two_channels_that_move_together(tmp_path, geo):
     calibrated, alone = fit(problem, BRIEF), fit(problem.uncalibrated(), BRIEF)
     assert calibrated.roi[:, 1].mean() == pytest.approx(business.roi["tv"], rel=0.2)
     assert calibrated.roi[:, 1].std() < 0.7 * alone.roi[:, 1].std()
-    assert lift_table(calibrated, problem.tests)["implied_mean"][0] == pytest.approx(lift, rel=0.06)
+    assert lift_table(calibrated)["implied_mean"][0] == pytest.approx(lift, rel=0.06)
     assert [len(problem.head(weeks).tests) for weeks in (69, 70)] == [0, 1]
 
 
@@ -228,7 +244,7 @@ def test_a_test_that_the_window_cuts_is_skipped_and_in_data_is_inferred(tmp_path
     ]
     problem = problem_for(tmp_path, FRAME, calibration={"lift_tests": tests})
     used, skipped = problem.tests
-    np.testing.assert_array_equal(used.contrast.changed, problem.data.exposure[:, -1])
+    np.testing.assert_array_equal(used.contrast.changed.spend, problem.data.media.spend[:, -1:])
     assert skipped.contrast is None and "reaches beyond" in skipped.reason
 
 

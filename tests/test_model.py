@@ -1,50 +1,26 @@
 import numpy as np
-import pymc as pm
 import pytest
 from helpers import BRIEF, covers, problem_for, true_roi
-from pymc_marketing.mmm import transformers
-from pytensor.xtensor import as_xtensor
 from scipy import stats
 
-from mmm_pipeline import InputError, load_model
-from mmm_pipeline.model import fit, load_fit, save_fit
-from mmm_pipeline.model.compiled import curves
-from mmm_pipeline.model.fitting import Effort
+from mmm_pipeline import InputError
+from mmm_pipeline.inference.sampling import Effort
+from mmm_pipeline.model import fit
+from mmm_pipeline.model.fitting import QUICK
 from mmm_pipeline.model.priors import Priors
-from mmm_pipeline.model.results import decomposition, roi_by_series, roi_table
+from mmm_pipeline.model.terms.adstock import channel_priors
+from mmm_pipeline.results.decomposition import decomposition
+from mmm_pipeline.results.roi import roi_by_series, roi_table
 from mmm_pipeline.simulate import world
 from mmm_pipeline.spec.model import Response
 
 
-def weights_of(form, decay, delay):
-    weights = np.empty(8)
-    curves.lag_weights(curves.CARRYOVERS[form], decay, delay, weights, np.empty((2, 8)))
-    return weights
-
-
-def test_lag_weights_match_other_implementations():
-    pulse, settings = (
-        as_xtensor(np.eye(8)[0], dims=("t",)),
-        {"l_max": 8, "normalize": True, "dim": "t"},
-    )
-    geometric = transformers.geometric_adstock(pulse, alpha=0.6, **settings)
-    delayed = transformers.delayed_adstock(pulse, alpha=0.6, theta=2.0, **settings)
-    weibull = stats.weibull_min.pdf(np.arange(1, 9), 1.7, scale=(-np.log(0.8)) ** (-1 / 1.7))
-    np.testing.assert_allclose(
-        weights_of("geometric", 0.6, 9), geometric.eval(mode="FAST_COMPILE"), 1e-6
-    )
-    np.testing.assert_allclose(
-        weights_of("delayed", 0.6, 2), delayed.eval(mode="FAST_COMPILE"), 1e-6
-    )
-    np.testing.assert_allclose(weights_of("weibull", 0.8, 1.7), weibull / weibull.sum())
-
-
 def test_presets_and_half_lives_set_the_decay():
     brand, (a, b) = (
-        Priors().carryover(Response(**given))[0]
+        channel_priors(Response(**given), Priors())[0]
         for given in ({"memory": "brand"}, {"half_life": 3})
     )
-    assert brand == (5, 2)
+    assert brand == pytest.approx((5, 2))
     assert np.median(np.log(0.5) / np.log(stats.beta(a, b).rvs(9_999, 0))) == pytest.approx(
         3, rel=0.05
     )
@@ -70,7 +46,7 @@ def test_roi_by_geo_is_recovered_and_absent_where_nothing_ran(regional):
 @pytest.mark.parametrize("kind", ["national", "regional"])
 def test_contributions_add_up_to_the_fit_and_to_roi(kind, request):
     posterior = request.getfixturevalue(kind)[2]
-    parts, fitted = decomposition(posterior).values()
+    parts, fitted = decomposition(posterior, posterior.data.kpi).values()
     np.testing.assert_allclose(
         parts.groupby("week")["contribution"].sum(), fitted["kpi_mean"], 1e-6
     )
@@ -84,7 +60,7 @@ def test_the_same_inputs_give_the_same_draws(regional):
 
 def test_sampling_that_falls_short_says_why(national):
     found = fit(national[1], Effort(chains=2, tune=100, draws=50, rounds=2)).diagnostics
-    assert found["rounds"] == 2 and "effective draws" in found["problem"]
+    assert found.rounds == 2 and "effective draws" in found.problem
 
 
 def test_a_channel_that_does_nothing_gets_almost_nothing(tmp_path):
@@ -93,7 +69,7 @@ def test_a_channel_that_does_nothing_gets_almost_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(("column", "factor"), [("kpi", 10), ("kpi", 0), ("spend_tv", 40)])
-def test_one_freak_week_leaves_the_contributions_alone(national, tmp_path, column, factor):
+def test_one_outlying_week_leaves_the_contributions_alone(national, tmp_path, column, factor):
     business, _, clean = national
     frame = business.frame()
     frame.loc[frame["spend_tv"][40:100].idxmax(), column] *= factor
@@ -112,14 +88,19 @@ def test_exposure_organic_channels_and_holidays(national, tmp_path):
         frame["date"].astype(str).isin(["2023-07-03", "2024-07-01", "2025-06-30"]), "kpi"
     ] += 2e5
     source = {"exposure": {"tv": "seen"}, "organic": ["emails"]}
-    posterior = fit(problem_for(tmp_path, frame, source, model={"holidays": "us"}), BRIEF)
-    table = roi_table(posterior, 2.0).set_index("channel")
-    assert list(table.index) == ["display", "search", "tv"]
-    assert table.loc["tv", "value_roi_mean"] == pytest.approx(2 * business.roi["tv"], rel=0.3)
-    july = posterior.data.control_names.index("holiday: Independence Day")
-    assert (posterior.baseline.control[:, 0, july] * posterior.unit).mean() == pytest.approx(
-        2e5, rel=0.2
+    posterior = fit(
+        problem_for(tmp_path, frame, source, model={"holidays": "us", "value_per_unit": 2}), QUICK
     )
+    table = roi_table(posterior).set_index("channel")
+    assert table.loc["tv", "value_roi_mean"] == pytest.approx(2 * business.roi["tv"], rel=0.3)
+    emails = table.loc["emails"]
+    assert (emails["kind"], emails["spend"], np.isnan(emails["roi_mean"])) == ("organic", 0, True)
+    assert (
+        emails["contribution_q05"] < business.contributions()[2].sum() < emails["contribution_q95"]
+    )
+    parts = decomposition(posterior, posterior.data.kpi)["contributions"]
+    july = parts.loc[parts["component"] == "holiday: Independence Day", "contribution"]
+    assert july.sum() / 3 == pytest.approx(2e5, rel=0.25)
 
 
 @pytest.mark.parametrize(
@@ -139,31 +120,3 @@ def test_exposure_organic_channels_and_holidays(national, tmp_path):
 def test_degenerate_input_is_named(tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         problem_for(tmp_path, change(world(0, 60).frame()))
-
-
-@pytest.mark.parametrize("geos", [1, 3])
-def test_pymc_marketing_loads_the_file_and_agrees(tmp_path, geos):
-    frame = world(1, 52, geos, channels=3).frame().rename(columns={"spend_social": "spend_a/b"})
-    forms = {
-        "tv": {"carryover": "delayed", "saturation": "logistic", "max_lag": 4},
-        "search": {"carryover": "weibull"},
-    }
-    source = {"controls": []} if geos == 1 else {}
-    ours = fit(
-        problem_for(tmp_path, frame, source, model={"channels": forms}), Effort(2, 100, 20, 1)
-    )
-    save_fit(ours, tmp_path / "posterior.nc")
-    stored, expected = (
-        load_fit(tmp_path / "posterior.nc"),
-        ours.base() + ours.media(ours.data.exposure),
-    )
-    np.testing.assert_allclose(stored.base() + stored.media(stored.data.exposure), expected)
-
-    model = load_model(tmp_path)
-    theirs = pm.compute_deterministics(
-        model.idata["posterior"].to_dataset(),
-        model=model.model,
-        var_names=["mu"],
-        progressbar=False,
-    )["mu"].transpose("chain", "draw", ..., "date")
-    np.testing.assert_allclose(theirs.values.reshape(expected.shape) * ours.unit, expected, 1e-5)

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from helpers import BRIEF, mmm, panel_of, problem_for, refreshed
+from helpers import mmm, panel_of, problem_for, refreshed
 
 from mmm_pipeline.model import fit
-from mmm_pipeline.model.associations import cross_effects, mediation
+from mmm_pipeline.model.fitting import QUICK
 from mmm_pipeline.model.from_panel import mediators
-from mmm_pipeline.model.results import roi_by_series
+from mmm_pipeline.results.associations import cross_effects, mediation
+from mmm_pipeline.results.roi import roi_by_series
 from mmm_pipeline.simulate import funnel, two_products
 from mmm_pipeline.store import Project
 
@@ -20,7 +21,7 @@ def test_direct_and_indirect_effects_are_covered_with_a_mostly_empty_measure(tmp
         frame, truth = funnel(seed, every=4)
         problem = problem_for(tmp_path, frame, {"mediators": ["visits"]}, template="mediated_mmm")
         measures = mediators(panel_of(Project(tmp_path))["panel"], problem.data.weeks)
-        table = mediation(problem, fit(problem, BRIEF), measures).set_index(["effect", "channel"])
+        table = mediation(fit(problem, QUICK), measures).set_index(["effect", "channel"])
         means = table["roi_mean"]
         np.testing.assert_allclose(means["direct"] + means["indirect"], means["total"])
         for path in ("direct", "indirect"):
@@ -38,13 +39,13 @@ def test_each_result_gets_its_own_roi_and_an_association_is_found(tmp_path):
         problem = problem_for(
             tmp_path, frame, {"kpi": list(truth)}, template="multi_kpi_mmm", model=model
         )
-        posterior = fit(problem, BRIEF)
+        posterior = fit(problem, QUICK)
         table = roi_by_series(posterior).set_index(["channel", "outcome"]).sort_index()
         np.testing.assert_allclose(
             table["roi_mean"].groupby("channel").sum(), posterior.roi.mean(axis=0)
         )
         hits += inside(table, truth.stack().sort_index().to_numpy())
-        slopes.append(cross_effects(problem, posterior)["slope_q95"][0])
+        slopes.append(cross_effects(posterior)["slope_q95"][0])
     assert np.mean(hits) >= 0.7 and max(slopes) < 0
 
 
