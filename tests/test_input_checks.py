@@ -8,7 +8,7 @@ import pytest
 
 from mmm_pipeline import InputError
 from mmm_pipeline.model.lift_entries import refuse_repeated_tests
-from mmm_pipeline.review import Evidence, catalogue, input_checks
+from mmm_pipeline.review import Evidence, catalogue
 from mmm_pipeline.spec.calibration import LiftTest
 from mmm_pipeline.spec.common import Thresholds
 
@@ -25,10 +25,9 @@ def version(tv=STEADY, sources="same", **tables):
 
 
 @pytest.fixture
-def grade(monkeypatch):
+def grade():
     def grade(check, new, live=None):
-        monkeypatch.setattr(input_checks, "_live", lambda _: live)
-        row = catalogue("mmm")[check].grade(Evidence(new), Thresholds())
+        row = catalogue("mmm")[check].grade(Evidence(new, live), Thresholds())
         assert row["status"] != "fail" or "mmm publish" in row["action"]
         return row["status"]
 

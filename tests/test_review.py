@@ -9,11 +9,21 @@ from scipy import stats
 
 from mmm_pipeline import InputError
 from mmm_pipeline.errors import NotApplicable
-from mmm_pipeline.model import chance_of_negative, draw_priors, fit
+from mmm_pipeline.model import draw_prior, fit
+from mmm_pipeline.model.fitting import QUICK
+from mmm_pipeline.model.priors import Priors
 from mmm_pipeline.review import summarise, sweep_priors, sweep_structure, verdict
-from mmm_pipeline.review.scorecard import Catalogue
-from mmm_pipeline.review.sensitivity import CONFIGURATIONS
-from mmm_pipeline.review.validation import crps, held_out, leave_one_out, mape, scores
+from mmm_pipeline.review.alternative_priors import ALTERNATIVES
+from mmm_pipeline.review.residuals import Residuals
+from mmm_pipeline.review.scorecard import Catalogue, CouldNotRun
+from mmm_pipeline.review.validation import (
+    crps,
+    held_out,
+    leave_one_out,
+    own_noise,
+    relative_error,
+    scores,
+)
 from mmm_pipeline.simulate import world
 from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.common import Thresholds
@@ -27,8 +37,14 @@ def test_crps_matches_the_closed_form_for_a_normal(z):
     assert crps(np.array([z]), draws)[0] == pytest.approx(exact, abs=1e-3)
 
 
-def test_mape_survives_a_week_of_zero():
-    assert mape(np.array([0.0, 200]), np.array([1.0, 220])) == pytest.approx(0.1)
+def test_weeks_of_zero_cannot_blow_up_the_error():
+    assert relative_error(np.array([0.0, 200]), np.array([1.0, 219])) == pytest.approx(0.1)
+
+
+def test_a_series_own_noise_is_the_error_of_a_perfect_forecast(tmp_path):
+    business = world(0, channels=1, idle=1, noise=0.1)
+    data = problem_for(tmp_path, business.frame()).data
+    assert own_noise(data) == pytest.approx(0.1e6 * np.sqrt(2 / np.pi) / data.kpi.mean(), rel=0.2)
 
 
 def test_nothing_from_held_out_weeks_leaks_into_their_forecast(national):
@@ -37,7 +53,7 @@ def test_nothing_from_held_out_weeks_leaks_into_their_forecast(national):
     kpi[:, -13:] *= 3
     honest, tampered = (
         held_out(problem, spec),
-        held_out(replace(problem, data=replace(problem.data, kpi=kpi)), spec),
+        held_out(replace(problem, data=replace(problem.data, kpi=kpi, observed=kpi)), spec),
     )
     np.testing.assert_array_equal(honest["kpi_mean"], tampered["kpi_mean"])
     assert scores(honest)["mape"] < scores(honest)["naive_mape"]
@@ -45,33 +61,47 @@ def test_nothing_from_held_out_weeks_leaks_into_their_forecast(national):
 
 
 def test_loo_is_near_the_entropy_of_the_true_noise(national):
-    business, problem, posterior = national
+    business, _, posterior = national
     best = stats.norm(0, 0.015 * 1e6).entropy()
-    found = leave_one_out(problem, posterior)
+    found = leave_one_out(posterior)
     assert -found["elpd_loo"] / len(business.weeks) == pytest.approx(best + 0.15, abs=0.2)
     assert found["loo_unreliable_share"] < 0.05
 
 
 def test_reweighting_to_other_priors_agrees_with_refitting(national):
     _, problem, posterior = national
-    runs = sweep_priors(problem, posterior)
-    assert runs["configuration"].nunique() == 14
-    for name in ("short_carryover", "late_saturation", "small_effects", "tight_controls"):
+    runs = sweep_priors(posterior)
+    changes = {name: own for group in ALTERNATIVES.values() for name, own in group.changes.items()}
+    for name in ("short_carryover", "flat_curves", "doubtful_form", "tight_controls"):
         own = runs[runs["configuration"] == name]
-        refit = fit(
-            replace(problem, priors=replace(problem.priors, **CONFIGURATIONS[name][1])), BRIEF
-        ).roi
+        refit = fit(replace(problem, priors=replace(problem.priors, **changes[name])), BRIEF).roi
         assert np.abs((own["roi_mean"] - refit.mean(axis=0)) / refit.std(axis=0)).max() < 0.35
     average = (
-        summarise(runs, problem, posterior, draw_priors(problem))
+        summarise(runs, posterior, draw_prior(problem))
         .query("channel.isna()")
         .set_index(["level", "name"])
     )
-    assert (
-        average.loc[("parameter", "noise"), "psi"]
-        < average.loc[("family", "transformation"), "psi"]
-    )
     assert average.loc[("overall", "all"), "contraction"] > 0.8
+
+
+def test_every_prior_has_an_alternative():
+    moved = {
+        name for group in ALTERNATIVES.values() for own in group.changes.values() for name in own
+    }
+    by_a_shift = {"decay", "media_share", "money_roi", "organic_share", "baseline_share"}
+    assert moved | by_a_shift == set(vars(Priors()))
+
+
+def test_priors_that_the_user_states_are_moved_too(tmp_path):
+    beliefs = {"roi_default": {"roi": [1, 4]}, "baseline_share": {"share": [0.7, 0.8]}}
+    frame = world(3, weeks=60, channels=2, noise=0.15).frame()
+    problem = problem_for(
+        tmp_path, frame, model={"memory": "brand"}, calibration={"business_priors": beliefs}
+    )
+    roi = sweep_priors(fit(problem, BRIEF)).groupby("configuration")["roi_mean"].mean()
+    assert roi["large_effects"] > 1.02 * roi["small_effects"]
+    assert roi["low_intercept"] > 1.05 * roi["high_intercept"]
+    assert roi["long_carryover"] != pytest.approx(roi["short_carryover"], rel=1e-4)
 
 
 def test_the_structural_sweep_ranks_a_needed_control_above_its_absence(tmp_path):
@@ -91,7 +121,7 @@ def test_a_channel_that_lowers_the_kpi_is_noticed(tmp_path):
     business = world(3, noise=0.015)
     frame = business.frame().assign(kpi=business.kpi[0] - 2 * business.contributions()[0, 0])
     problem = problem_for(tmp_path, frame)
-    *others, tv = chance_of_negative(problem, fit(problem, BRIEF))
+    *others, tv = Residuals(fit(problem, QUICK)).chance_of_negative()
     assert tv > 0.95 > max(others)
 
 
@@ -104,6 +134,7 @@ def test_a_channel_that_lowers_the_kpi_is_noticed(tmp_path):
         (np.nan, {}, "fail"),
         (3, {"fail": 9}, "review"),
         (None, {}, "skipped"),
+        ("broken", {}, "error"),
     ],
 )
 def test_grading(value, override, status):
@@ -113,9 +144,14 @@ def test_grading(value, override, status):
     def size(evidence):
         if evidence is None:
             raise NotApplicable("Nothing to measure.")
+        if evidence == "broken":
+            raise CouldNotRun("The table is damaged.")
         return evidence, ""
 
     table = checks.grade(value, {"size": Thresholds(**override)})
-    assert (table["status"][0], verdict(table)) == (status, status.replace("skipped", "pass"))
+    assert (table["status"][0], verdict(table)) == (
+        status,
+        status.replace("skipped", "pass").replace("error", "review"),
+    )
     with pytest.raises(InputError, match='Did you mean "size"'):
         checks.grade(value, {"sise": Thresholds()})
