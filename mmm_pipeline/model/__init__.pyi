@@ -1,6 +1,7 @@
 from .beliefs import UnusableBeliefs as UnusableBeliefs
 from .fitting import fit as fit
 from .from_panel import unit_value as unit_value
+from .from_panel import with_unit_shown as with_unit_shown
 from .from_spec import build_problem as build_problem
 from .lift_entries import gather_tests as gather_tests
 from .posterior import Posterior as Posterior

@@ -1,12 +1,11 @@
 """The panel as the model's arrays."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.exports.vocabulary import header_is
 from mmm_pipeline.panel.geos import geo_sizes, kpi_by_geo
 from mmm_pipeline.panel.roles import FLOWS, NATIONAL
 from mmm_pipeline.spec import MixSpec
@@ -18,10 +17,6 @@ from .requirements import check_changes, check_names, check_roles, check_variati
 
 MAX_CELLS = 2_000_000
 GRAINS = ["role", "variable", "period_start", "period_end"]
-MONEY = re.compile(
-    r"revenue|turnover|gmv|umsatz|chiffre d|ingresos|receita|fatturato|omzet|[$€£¥₹]", re.I
-)
-"""In a KPI's name. "Sales" is not enough, since it is as often a count."""
 
 
 def mix_data(panel: pd.DataFrame, spec: MixSpec, grains: pd.DataFrame | None = None) -> MixData:
@@ -90,6 +85,15 @@ def value_per_unit(panel: pd.DataFrame, spec: MixSpec) -> float | None:
     return float(np.average(both["value_y"], weights=both["value_x"]))
 
 
+def with_unit_shown(spec: MixSpec, reconciliation: pd.DataFrame) -> MixSpec:
+    """The spec with `kpi_unit: money` if it leaves the unit open and the KPI's cells carry a currency."""
+    currencies = reconciliation[reconciliation["role"] == "kpi"].get("currency")
+    valued = spec.model.value_per_unit or any(source.value_per_unit for source in spec.sources)
+    if spec.model.kpi_unit or valued or currencies is None or currencies.isna().any():
+        return spec
+    return spec.model_copy(update={"model": spec.model.model_copy(update={"kpi_unit": "money"})})
+
+
 def unit_value(panel: pd.DataFrame, spec: MixSpec) -> float | None:
     """What a unit of the KPI is worth in the currency of spend, or None if that is not known."""
     stated, value = spec.model.kpi_unit, value_per_unit(panel, spec)
@@ -98,8 +102,11 @@ def unit_value(panel: pd.DataFrame, spec: MixSpec) -> float | None:
             "model.kpi_unit is money, but the KPI also has a `value_per_unit`. Set `kpi_unit: count`, "
             "or remove the value."
         )
-    names = panel.loc[panel["role"] == "kpi", "variable"].unique()
-    is_money = stated == "money" if stated else all(MONEY.search(name) for name in names)
+    columns = [column for source in spec.sources for column in source.kpi.values()]
+    # "Sales" alone is not enough, since it is as often a count.
+    is_money = (
+        stated == "money" if stated else all(header_is("money", column) for column in columns)
+    )
     return value or (1.0 if is_money else None)
 
 

@@ -33,7 +33,8 @@ def impact(version: Version) -> Output:
 @stage("experiments", deps=[panel], templates=MIX)
 def tbr_power(version: Version) -> Output:
     """How precise each geo test design would be, from pseudo-experiments on the history."""
-    weekly, spec = version.table("panel"), version.mix_spec
+    weekly = version.table("panel")
+    spec = model.with_unit_shown(version.mix_spec, version.table("reconciliation"))
     spend = weekly.query("role == 'spend'").groupby("geo")["value"].sum() / weekly["week"].nunique()
     history = _history(version, "kpi")
     for period in spec.model.leave_out:

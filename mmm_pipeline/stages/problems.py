@@ -19,7 +19,8 @@ def _problem(version: Version, dated_as: "Results", panel: "pd.DataFrame") -> "P
     linked = {name: LiftTest.model_validate(entry) for name, entry in entries.items()}
     tests = model.gather_tests(version.mix_spec.calibration, version.files, linked)
     grains = dated_as.table("grains") if dated_as.has_table("grains") else None
-    return model.build_problem(version.mix_spec, panel, tests, grains)
+    spec = model.with_unit_shown(version.mix_spec, version.table("reconciliation"))
+    return model.build_problem(spec, panel, tests, grains)
 
 
 @functools.lru_cache(maxsize=2)
