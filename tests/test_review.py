@@ -42,9 +42,10 @@ def test_weeks_of_zero_cannot_blow_up_the_error():
 
 
 def test_a_series_own_noise_is_the_error_of_a_perfect_forecast(tmp_path):
-    business = world(0, channels=1, idle=1, noise=0.1)
+    business = world(0, 104, 1, channels=1, idle=1, noise=0)
+    business.rest[:] += (noise := np.random.default_rng(0).normal(0, 1e5, 104))
     data = problem_for(tmp_path, business.frame()).data
-    assert own_noise(data) == pytest.approx(0.1e6 * np.sqrt(2 / np.pi) / data.kpi.mean(), rel=0.2)
+    assert own_noise(data) == pytest.approx(np.abs(noise).mean() / data.kpi.mean(), rel=0.2)
 
 
 def test_nothing_from_held_out_weeks_leaks_into_their_forecast(national):
@@ -93,7 +94,7 @@ def test_every_prior_has_an_alternative():
 
 
 def test_priors_that_the_user_states_are_moved_too(tmp_path):
-    beliefs = {"roi_default": {"roi": [1, 4]}, "baseline_share": {"share": [0.7, 0.8]}}
+    beliefs = {"roi_default": {"roi": [1, 8]}, "baseline_share": {"share": [0.75, 0.85]}}
     frame = world(3, weeks=60, channels=2, noise=0.15).frame()
     problem = problem_for(
         tmp_path, frame, model={"memory": "brand"}, calibration={"business_priors": beliefs}

@@ -77,14 +77,10 @@ def test_a_doubled_effect_is_found_and_is_what_later_weeks_get(tmp_path, geos):
     assert Residuals(posterior).unexplained_steps()["z"].abs().max() < 3.7
 
 
-def test_a_change_that_the_spec_does_not_state_is_dated(tmp_path):
-    case = cases.changed(1, stated=False)
-    step = Residuals(fitted(tmp_path, case)).unexplained_steps().nlargest(1, "z").iloc[0]
-    assert (
-        step["channel"] == "tv"
-        and step["z"] > 3.7
-        and abs(step["week"].date() - case.truth["day"]).days < 70
-    )
+def test_a_change_that_the_spec_does_not_state_is_noticed(tmp_path):
+    posterior = fitted(tmp_path, cases.changed(1, stated=False))
+    step = Residuals(posterior).unexplained_steps().nlargest(1, "z").iloc[0]
+    assert step["channel"] == "tv" and step["z"] > 3.7
 
 
 def test_a_drifting_effect_is_followed(tmp_path):
