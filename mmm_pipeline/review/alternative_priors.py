@@ -17,14 +17,14 @@ class Alternatives(NamedTuple):
 
 ALTERNATIVES = {
     "carryover": Alternatives("transformation", {
-        "short_carryover": {"memory_shift": -0.7, "delay": (1.0, 2.0), "shared_delay": 0.6},
-        "long_carryover": {"memory_shift": 0.7, "delay": (1.0, 0.9), "shared_delay": 1.0},
+        "short_carryover": {"memory_shift": -0.45, "delay": (1.0, 1.45), "shared_delay": 0.7},
+        "long_carryover": {"memory_shift": 0.45, "delay": (1.0, 1.15), "shared_delay": 0.9},
     }),
     "saturation": Alternatives("transformation", {
         "early_saturation": {"half_saturation": (0.35, 0.6)},
         "late_saturation": {"half_saturation": (0.7, 0.6), "shared_half": 0.5},
-        "flat_curves": {"steepness": (20.0, 22.0), "shared_steepness": (0.6, 0.38)},
-        "steep_curves": {"steepness": (20.0, 16.0)},
+        "flat_curves": {"shared_steepness": (0.52, 0.38)},
+        "steep_curves": {"steepness": (20.0, 18.5), "shared_steepness": (0.84, 0.38)},
     }),
     "business_size": Alternatives("transformation", {
         "additive": {"size_power": (1, 2), "demand_power": (1, 2), "box_cox": (2, 1), "steady_share": (1, 3)},
@@ -70,4 +70,4 @@ ALTERNATIVES = {
         "loose_controls": {"control": 1.4},
     }, lambda problem: problem.data.control_names or problem.model.events or problem.model.holidays),
 }  # fmt: skip
-"""By the parameter that they change."""
+"""By the parameter that they change. Each moves a prior by about half to three quarters of its sd."""
