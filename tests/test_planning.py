@@ -208,8 +208,13 @@ def test_weeks_that_are_left_out_are_not_repeated(national):
 )
 def test_a_plan_means_the_same_in_any_layout(national, tmp_path, text):
     tables = forecast(national[2], plan_file(tmp_path, text), policy="zero")
-    np.testing.assert_allclose(inputs(tables, "tv")["value"], 700)
-    np.testing.assert_allclose(inputs(tables, "search")["value"], 70)
+    np.testing.assert_allclose(inputs(tables, "tv")["value"][1:], 700)
+    np.testing.assert_allclose(inputs(tables, "search")["value"][1:], 70)
+
+
+def test_a_week_that_is_planned_in_part_is_filled_in_for_its_other_days(national, tmp_path):
+    tables = forecast(national[2], plan_file(tmp_path, "month,tv\n2026-02,2800\n"), policy="zero")
+    np.testing.assert_allclose(inputs(tables, "tv")["value"][3:10], [0, 100, 700, 700, 700, 600, 0])
 
 
 @pytest.mark.parametrize(

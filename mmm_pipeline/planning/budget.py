@@ -198,7 +198,7 @@ def _own_spend(planned: pd.DataFrame, horizon: Horizon, panel: PanelSpec) -> Flo
     """The user's plan as spend. It must speak of every week, and a channel that it omits gets none."""
     data, weeks = horizon.problem.data, horizon.weeks
     new = {name: curve for name, curve in horizon.curves.items() if name != curve}
-    values = on_weeks(planned, horizon.problem, weeks, panel, new)
+    supplied = on_weeks(planned, horizon.problem, weeks, panel, new)
     spans = planned[["start", "end"]].drop_duplicates().itertuples(index=False)
     covered = np.any([share_of_weeks(weeks, a.date(), b.date()) for a, b in spans], axis=0)
     if not covered.all():
@@ -207,4 +207,7 @@ def _own_spend(planned: pd.DataFrame, horizon: Horizon, panel: PanelSpec) -> Flo
             f"{horizon.last_day}, first that of {weeks[~covered][0]:%Y-%m-%d}. Add them, with 0 if "
             "nothing runs, or set the plan's `start` and `end` to its dates."
         )
+    # Months seldom begin and end with a week, so the first and last weeks go on at their own rate.
+    dates = planned["start"].min().date(), planned["end"].max().date()
+    values = supplied.over(np.where(share_of_weeks(weeks, *dates) < 1, np.nan, 0))
     return np.nan_to_num(values[:, [*data.paid, *len(data.channels) + np.arange(len(new))]])

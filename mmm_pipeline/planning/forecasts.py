@@ -45,8 +45,8 @@ def forecast(
     filled, origin = _by_policy(problem, settings)
     if planned is not None:
         supplied = on_weeks(planned, problem, weeks, panel)
-        origin[~np.isnan(supplied)] = "supplied"
-        filled = np.where(np.isnan(supplied), filled, supplied)
+        origin[supplied.covered > 0] = "supplied"
+        filled = supplied.over(filled)
     if settings.policy == "supplied":
         _require_all(filled, data, weeks)
 

@@ -28,17 +28,22 @@ def read_plan(files: Mapping[str, Path]) -> pd.DataFrame | None:
 def _read(path: Path, name: str) -> list[pd.DataFrame]:
     grids = [unpivot(g, "date", ["spend"]) if date_row(g) else g for g in load_grids(path, name)]
     table = likeliest_table(grids)
-    if not (dates := guess("date", table.header)):
+    starts = [own for own in table.header if plain(own) in PERIOD_ENDS]
+    if not (dates := starts or guess("date", table.header)):
         raise InputError(f"{name} has no column of dates. Add one called week or month.")
-    geo, amount = guess("geo", table.header)[:1], guess("spend", table.header)[:1]
+    geo = guess("geo", table.header)[:1]
     others = [own for own in table.header if own not in [dates[0], *geo] and not _is_aside(own)]
-    worded = [own for own in others if not table.is_measure(table.index(own))]
-    channel = (guess("channel", table.header) or worded)[:1] if amount else []
-    values = amount if channel else others
+    spend = guess("spend", others)[:1]
+    numeric = [own for own in others if own in spend or table.is_measure(table.index(own))]
+    worded = [own for own in others if own not in numeric]
+    channel = (guess("channel", worded) or (worded if spend else []))[:1]
+    values = (spend or numeric) if channel else others
     if not values:
         raise InputError(f"{name} has no amounts. Give it a column for each channel.")
     # Budgets are round numbers, so one may equal the sum of others without being their total.
     reading = Reading(total_rows="none", repeated_rows="sum")
+    if header_is("month", dates[0]):
+        reading = reading.model_copy(update={"grain": "month"})
     request = Request(dates[0], values, labels=geo + channel, reading=reading)
     return [
         _values(rows, column, geo, channel)

@@ -1,5 +1,7 @@
 """The user's planned values, on the model's geos and weeks."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -15,15 +17,28 @@ from mmm_pipeline.text import fold
 from .usual import typical_amounts
 
 
+class Supplied(NamedTuple):
+    """Arrays are geos × variables × weeks: the channels, then any new ones, then the controls."""
+
+    total: Floats
+    """Each value as a weekly rate, times the part of the week that it is given for."""
+    covered: Floats
+    """The part of each week that has a value."""
+
+    def over(self, others: Floats) -> Floats:
+        """With `others` on the days that have no value. Where that is NaN, the week's own rate goes on."""
+        rate = self.total / np.where(self.covered > 0, self.covered, np.nan)
+        return np.where(np.isnan(others), rate, self.total + (1 - self.covered).clip(0) * others)
+
+
 def on_weeks(
     planned: pd.DataFrame, problem: Problem, weeks: pd.DatetimeIndex, panel: PanelSpec,
     new_channels: dict[str, str] | None = None,
-) -> Floats:  # fmt: skip
-    """Geos × variables × weeks, NaN where nothing is given, from the rows of `read_plan`.
+) -> Supplied:  # fmt: skip
+    """The rows of `read_plan` on these weeks. Each new channel comes with the one that it is like.
 
-    The variables are the channels, then any new ones (each with the channel that it is like), then
-    the controls. A month is spread over its days. An amount for several geos or campaigns is shared
-    as their spend has been.
+    A month is spread over its days. An amount for several geos or campaigns is shared as their
+    spend has been.
     """
     data, new = problem.data, new_channels or {}
     names, media = [*data.channels, *new, *data.control_names], len(data.channels) + len(new)
@@ -63,12 +78,7 @@ def on_weeks(
         covered[cells] += share
         if covered[cells].max() > 1 + 1e-9:
             raise InputError(f"{row.where}: {row.variable} is given twice for these dates.")
-
-    # In a week that straddles the file's first or last month, the rest runs at the same rate.
-    months = [share for (start, end), share in shares.items() if (end - start).days >= 6]
-    known_part = np.sum(months, axis=0).clip(max=1) if len(months) == len(shares) else 1.0
-    divisor = np.where(np.arange(len(names))[:, None] < media, known_part, covered)
-    return np.divide(total, divisor, out=np.full(total.shape, np.nan), where=covered > 0)
+    return Supplied(total, covered.round(9))
 
 
 def _key(name: str) -> str:
