@@ -76,8 +76,9 @@ def test_a_shop_that_credits_most_sales_to_media_is_told_to_test(reference_data,
     assert planning.rank_tests(posterior, spec_with(), None, NATION)["next_tests"]["pays"].iloc[0]
 
 
-def test_the_best_test_runs_as_drafted_and_narrows_its_roi(tmp_path):
+def test_the_best_test_runs_as_drafted_and_narrows_its_roi(tmp_path, monkeypatch):
     """Spend is national and two channels move together, so only a geo test can separate them."""
+    monkeypatch.setattr("mmm_pipeline.model.fit", lambda problem: fit(problem, BRIEF))
     business, known = world(2, weeks=130, geos=12, channels=2, noise=0.01), 104
     sizes = business.rest.mean(axis=1, keepdims=True) / business.rest.mean(axis=1).sum()
     jitter = np.random.default_rng(0).lognormal(0, 0.01, (2, 1, 130))
