@@ -6,7 +6,7 @@ import pandas as pd
 
 from mmm_pipeline import report
 from mmm_pipeline.errors import InputError, suggest
-from mmm_pipeline.report import advice
+from mmm_pipeline.report import plan_advice
 from mmm_pipeline.report.exhibits import Chart
 from mmm_pipeline.report.summary import NO_ADVICE
 from mmm_pipeline.store import schemas
@@ -84,5 +84,7 @@ class Plan(Exhibited):
 
     def _overview(self) -> Overview:
         inputs = self._inputs
-        told = NO_ADVICE if inputs.verdict == "fail" else advice.budget_advice(inputs)
-        return Overview(inputs, [("Budget plan", [told])], ["budget_plan"], ["budget"])
+        told = NO_ADVICE if inputs.verdict == "fail" else plan_advice.budget_advice(inputs)
+        return Overview(
+            inputs, [("Budget plan", [told])], ["budget_plan"], ["budget", "plan_by_month"]
+        )

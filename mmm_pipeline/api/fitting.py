@@ -79,7 +79,8 @@ def _furnish(
         source.update(with_file)
     spec, models = validate_document(document, name), project.data / "models"
     models.mkdir()
-    YAML().dump(document, models / "main.yaml")
+    with (models / "main.yaml").open("w", encoding="utf-8") as copy:
+        YAML().dump(document, copy)
     for model in spec.linked_models():
         for file in (home / "models").glob(f"{model}.y*ml"):
             if model != "main":

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from mmm_pipeline import interop
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.results.decomposition import decomposition
 from mmm_pipeline.runtime import one_thread, use_writable_caches
-from mmm_pipeline.store import Project, Version
+from mmm_pipeline.stages.posteriors import stored_posterior
+from mmm_pipeline.store import Version
 from mmm_pipeline.store.damage import reading
 from mmm_pipeline.store.release import Release
 
@@ -31,6 +31,12 @@ class MovedVersion(Version):
 
 def version_in(folder: Location) -> Version:
     """The version that is in the folder, or that the folder was published from."""
+    version = _located(folder)
+    use_writable_caches(version.path.with_name(".cache"))  # In a project, that is its own cache.
+    return version
+
+
+def _located(folder: Location) -> Version:
     path = Path(folder).expanduser().resolve()
     if (path / "manifest.json").is_file():
         return MovedVersion(path)
@@ -52,8 +58,6 @@ def version_in(folder: Location) -> Version:
 
 def posterior_of(version: Version) -> "Posterior":
     """The version's posterior, or an error that says why it has none."""
-    from mmm_pipeline.stages.posteriors import stored_posterior
-
     if version.mix_spec and "posterior" not in version.manifest.stages:
         raise InputError(f"{version.name} has not been fitted. Run it first.")
     return stored_posterior(version)
@@ -65,11 +69,12 @@ def load_model(version_folder: Location) -> "MMM":
     Its summaries, plots, predictions and optimiser agree with the version's tables.
     """
     version = version_in(version_folder)
-    use_writable_caches(Project.of(version).cache)
     posterior = posterior_of(version)
     with one_thread():
         if version.has_table("contributions"):
             contributions = version.table("contributions")
         else:
+            from mmm_pipeline.results.decomposition import decomposition
+
             contributions = decomposition(posterior, posterior.data.kpi)["contributions"]
         return interop.FittedMMM(posterior, contributions)
