@@ -13,6 +13,7 @@ NAMES = (
     "speed",
     "workers",
     "functions",
+    "python",
     "large",
 )
 

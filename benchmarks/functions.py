@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from pymc_marketing.mmm import MMM as Model
+import xarray as xr
 from scipy import optimize
 
 import mmm_pipeline as mp
@@ -65,10 +65,10 @@ def cases(scale: int) -> dict[str, Case]:
     weights = partial(optimize.lsq_linear, donors[:n_pre], y[:n_pre], (0, np.inf))
     roi = partial(model.incrementality.contribution_over_spend, frequency="all_time")
     read = partial(pd.read_csv, export, parse_dates=["Day"])
-    load = partial(Model.load, str(version.posterior_file))
+    load = partial(xr.load_datatree, version.posterior_file)
     return {
         "read_export / read_csv": ("read_export", [export, "Day", {"spend": "Cost"}], {}, read),
-        "load_model / MMM.load": ("load_model", [version.path], {}, load),
+        "load_model / load_datatree": ("load_model", [version.path], {}, load),
         "lift_design / incrementality": ("lift_design", [version.path], test, roi),
         "tbr_effect / GLSAR": ("tbr_effect", [y, x, n_pre], {}, least_squares),
         "synthetic_control / lsq_linear": ("synthetic_control", [y, donors, n_pre], {}, weights),
