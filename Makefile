@@ -3,7 +3,7 @@ UV := .bootstrap/bin/uv
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --python .venv --constraints constraints.txt
 
-.PHONY: run ui test lint install-test cluster-test benchmarks docs pin
+.PHONY: run ui test lint install-test cluster-test benchmarks docs notebook pin
 
 run: .venv/.installed  ## Refresh the demo model
 	$(BIN)/mmm run
@@ -32,6 +32,9 @@ benchmarks: .venv/.dev
 
 docs: .venv/.dev  ## Rewrite the reference pages from the code
 	$(BIN)/python docs/generate.py
+
+notebook: .venv/.dev  ## Run the worked notebook, and store its outputs
+	$(BIN)/python docs/run_notebook.py
 
 pin: $(UV)  ## Move constraints.txt to the newest versions within pyproject.toml's bounds
 	$(UV) pip compile --quiet --all-extras --no-header --no-annotate pyproject.toml > constraints.txt

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
+from python_reference import python_page
 
 from mmm_pipeline.review import all_checks, catalogue
 from mmm_pipeline.spec import Spec
@@ -131,6 +132,7 @@ def scorecard_page() -> Iterator[str]:
 
 def pages() -> dict[str, str]:
     written = {"spec.md": spec_page(), "tables.md": tables_page(), "scorecard.md": scorecard_page()}
+    written["python-reference.md"] = python_page()
     texts = {name: "\n".join([NOTE, *lines]) for name, lines in written.items()}
     return texts | {"spec.schema.json": json.dumps(json_schema(), indent=1) + "\n"}
 
