@@ -122,7 +122,8 @@ def test_sliders_reset_and_agree_with_their_labels_after_going_back(page, stored
 def test_every_chart_shows_values_on_hover_and_gives_its_csv(page, stored_inputs, tmp_path):
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
-    visit(page, saved(stored_inputs, tmp_path))
+    long_names = renamed(stored_inputs, {"tv": "television in all its forms and places"})
+    visit(page, saved(long_names, tmp_path))
     names = page.eval_on_selector_all(".plot", "(boxes) => boxes.map((box) => box.dataset.chart)")
     assert len(names) >= 10
     for name in names:
@@ -133,7 +134,8 @@ def test_every_chart_shows_values_on_hover_and_gives_its_csv(page, stored_inputs
             page.mouse.move(x, y, steps=2)
             if plot.inner_text() != resting:
                 break
-        assert re.search(r"\d", plot.inner_text().removeprefix(resting)), name
+        shown = plot.inner_text().removeprefix(resting)
+        assert re.search(r"value\s+[-−]?\d", shown) and "@" not in shown, name
     for name in ("roi", "fitted"):
         numbers = chart(name, stored_inputs).data.select_dtypes("float").reset_index(drop=True)
         read = download(page, f"chart-{name}")[numbers.columns]

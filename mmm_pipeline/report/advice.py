@@ -100,6 +100,7 @@ def forecast_result(inputs: ReportInputs) -> str:
     )
     if inputs.has("forecast_inputs"):
         filled = inputs["forecast_inputs"].groupby("filled_by", sort=False)["variable"].unique()
+        told += " It takes future values as follows."
         for origin, names in filled.drop("calendar", errors="ignore").items():
             told += f" {ORIGINS[str(origin)]}: {listed(names, 4)}."
     return told

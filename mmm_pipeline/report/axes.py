@@ -61,11 +61,15 @@ class Amounts:
         unit, suffix = (0.01, "%") if in_percent else magnitude(largest)
         return cls(unit, f"{{,.6~g}}{suffix}", f"{{,.4~g}}{suffix}")
 
-    def hover(self, title: str, value: str, level: float | None = None) -> Any:
-        """A tooltip of the fields `title` and `value`. With a `level`, also of `low` and `high`."""
-        tooltip = (
-            lp.layer_tooltips().disable_splitting().title(f"@{title}").line(f"@series|@{value}")
+    def hover(self, value: str, level: float | None = None) -> Any:
+        """A tooltip of the fields `title` and `value`. With a `level`, also of `low` and `high`.
+
+        Names go in the title, since Lets-Plot 4.11 fails on any other line of over 30 characters.
+        """
+        lines = {value: "value"} | (
+            {"low": f"{level:.0%} range from", "high": "to"} if level else {}
         )
-        for name in (value, "low", "high") if level else (value,):
-            tooltip = tooltip.format(f"@{name}", self.values)
-        return tooltip.line(f"{level:.0%} range|@low to @high") if level else tooltip
+        tooltip = lp.layer_tooltips().disable_splitting().title("@title")
+        for name, label in lines.items():
+            tooltip = tooltip.format(f"@{name}", self.values).line(f"{label}|@{name}")
+        return tooltip

@@ -5,6 +5,8 @@ from .wording import counted, day, days, listed
 
 SUSPECT = 0.5
 """From this value of `follows_demand` on, a channel is named as suspect."""
+NOTABLE = 0.02
+"""The share of a week's KPI that must be set aside for the first screen to mention it."""
 
 
 def caveats(inputs: ReportInputs) -> list[str]:
@@ -52,7 +54,9 @@ def _outliers(inputs: ReportInputs) -> str | None:
     if not inputs.has("contributions"):
         return None
     rows = inputs["contributions"].query("kind == 'set_aside' and component == 'outliers'")
-    weeks = rows.loc[rows["contribution"] != 0, "week"].drop_duplicates().sort_values()
+    total = inputs["contributions"].groupby("week")["contribution"].sum()
+    share = rows.groupby("week")["contribution"].sum() / total
+    weeks = share.index[share.abs() > NOTABLE]
     if weeks.empty:
         return None
     return (

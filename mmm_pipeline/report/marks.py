@@ -46,7 +46,7 @@ def intervals(
     limit: float | None = None,
     level: float = 0.9,
 ) -> Plot:
-    """A dot at `middle` on a line from `low` to `high`, for each `name` and, if given, `series`.
+    """A dot at `middle` on a line from `low` to `high`, for each `name` and `series`.
 
     A dashed line marks the `reference`, and the axis ends at `limit`.
     """
@@ -58,11 +58,9 @@ def intervals(
     dot = lp.aes("middle", "place", color="series")
     if ranged:
         plot += lp.geom_segment(line, data=ranged, size=2, alpha=0.45, tooltips="none")
-        plot += lp.geom_point(
-            dot, data=ranged, size=4, tooltips=amounts.hover("name", "middle", level)
-        )
+        plot += lp.geom_point(dot, data=ranged, size=4, tooltips=amounts.hover("middle", level))
     if lone:
-        plot += lp.geom_point(dot, data=lone, size=4, tooltips=amounts.hover("name", "middle"))
+        plot += lp.geom_point(dot, data=lone, size=4, tooltips=amounts.hover("middle"))
     if reference is not None:
         plot += _rule(lp.geom_vline, xintercept=reference / amounts.unit, linetype="dashed")
     plot += lp.coord_cartesian(xlim=(None, limit and limit / amounts.unit))
@@ -85,7 +83,7 @@ def bars(
         lp.aes(xmin="start", xmax="end", ymin="bottom", ymax="top", fill="series"),
         data=_drawn(data.drop(columns="place")),
         size=0,
-        tooltips=amounts.hover("name", "value"),
+        tooltips=amounts.hover("value"),
     )
     return plot + _colours("fill", series, colours)
 
@@ -109,7 +107,7 @@ def lines(
     rows = rows.assign(**{end: np.nan for end in ends if end not in rows})
     amounts, series = Amounts.of(rows[ends], in_percent, rows.get("panel")), labels(rows["series"])
     x, x_scale, at = _horizontal(rows["x"], x_axis, rows.get("panel"))
-    data = _passed(rows).assign(x=x, at=at, series=rows["series"].map(series))
+    data = _passed(rows, at).assign(x=x, series=rows["series"].map(series))
     data[ends] = rows[ends] / amounts.unit
     pieces = [rows["series"], rows["middle"].isna().cumsum(), rows.get("piece", rows["series"])]
     data["piece"] = rows.groupby(pieces, sort=False, dropna=False).ngroup()
@@ -127,11 +125,9 @@ def lines(
         plot += lp.geom_ribbon(
             band, data=ranged, alpha=0.2, size=0, tooltips="none", show_legend=False
         )
-        plot += lp.geom_line(
-            line, data=ranged, size=0.8, tooltips=amounts.hover("at", "middle", level)
-        )
+        plot += lp.geom_line(line, data=ranged, size=0.8, tooltips=amounts.hover("middle", level))
     if lone:
-        plot += lp.geom_line(line, data=lone, size=0.55, tooltips=amounts.hover("at", "middle"))
+        plot += lp.geom_line(line, data=lone, size=0.55, tooltips=amounts.hover("middle"))
     if "dot" in rows:
         plot += lp.geom_point(
             lp.aes("x", "middle"), data=_drawn(data[rows["dot"]]), color=INK, tooltips="none"
@@ -151,7 +147,7 @@ def layers(rows: pd.DataFrame, x_axis: str, y_axis: str, colours: dict[str, str]
     top = rows.groupby("x")["value"].cumsum()
     amounts, series = Amounts.of(top.to_frame()), labels(rows["series"])
     x, x_scale, at = _horizontal(rows["x"], x_axis)
-    data = pd.DataFrame({"x": x, "at": at, "series": rows["series"].map(series)})
+    data = _passed(rows, at).assign(x=x, series=rows["series"].map(series))
     data = data.assign(top=top / amounts.unit, value=rows["value"] / amounts.unit)
     data["bottom"] = data["top"] - data["value"]
     plot = lp.ggplot(_drawn(data), lp.aes("x")) + THEME
@@ -161,7 +157,7 @@ def layers(rows: pd.DataFrame, x_axis: str, y_axis: str, colours: dict[str, str]
     plot += lp.geom_point(
         lp.aes(y="top"),
         alpha=0,
-        tooltips=amounts.hover("at", "value"),
+        tooltips=amounts.hover("value"),
     )
     plot += x_scale + lp.scale_y_continuous(axis_title(y_axis), format=amounts.ticks)
     return plot + _colours("fill", series, colours) + lp.ggsize(WIDTH, 290 + _legend_height(series))
@@ -179,7 +175,7 @@ def _by_name(
     rows: pd.DataFrame, fields: list[str], amounts: Amounts, axis: str, side_by_side: bool = True
 ) -> tuple[Plot, pd.DataFrame, dict[Any, str]]:
     """An empty plot with a labelled row for each name, the rows placed on it, and their series' labels."""
-    kinds = rows["series"] if "series" in rows else pd.Series("value", rows.index)
+    kinds = rows["series"]
     names, series = labels(rows["name"]), labels(kinds)
     slots = len(series) if side_by_side else 1
     # In pixels from the top. A row is as tall as its marks or its label.
@@ -187,8 +183,7 @@ def _by_name(
     centres, step = heights / 2 - heights.cumsum(), 12 if slots > 1 else 19
     slot = pd.factorize(kinds)[0] % slots - (slots - 1) / 2
     place = centres[pd.factorize(rows["name"])[0]] - step * slot
-    data = _passed(rows).assign(
-        name=rows["name"].map({name: literal(name) for name in names}),
+    data = _passed(rows, rows["name"]).assign(
         series=kinds.map(series),
         place=place,
         bottom=place - 0.46 * step,
@@ -225,7 +220,7 @@ def _horizontal(
         scale = lp.scale_x_datetime(axis_title(title), format=ticks)
         return x.astype("datetime64[ms]").astype("int64"), scale, at
     amounts = Amounts.of(x.to_frame(), panel=panel)
-    at = x.map(lambda value: f"{literal(title)}: {trimmed(value)}")
+    at = x.map(lambda value: f"{title} {trimmed(value)}")
     return x / amounts.unit, lp.scale_x_continuous(axis_title(title), format=amounts.ticks), at
 
 
@@ -251,8 +246,12 @@ def _rule(geom: Any, **where: Any) -> Any:
     return geom(color=GREY, size=0.5, tooltips="none", **where)
 
 
-def _passed(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.filter(["period", "geo"])
+def _passed(rows: pd.DataFrame, where: pd.Series) -> pd.DataFrame:
+    """The columns that the page picks rows by, and a tooltip's title of `where` and the series."""
+    title = where.astype(str) + ": " + rows["series"].astype(str)
+    return rows.filter(["period", "geo"]).assign(
+        title=title.map({t: literal(t) for t in title.unique()})
+    )
 
 
 def _drawn(data: pd.DataFrame) -> dict[str, list[Any]]:
