@@ -14,7 +14,7 @@ from mmm_pipeline_assets.runs import tags_for, unfinished_runs
 
 
 @pytest.mark.parametrize("launcher", ["command", "daemon"])
-def test_a_run_killed_after_each_stage_is_resumed_by_the_next_tick(tmp_path, monkeypatch, launcher):
+def test_a_run_killed_at_each_stage_is_resumed_by_the_next_tick(tmp_path, monkeypatch, launcher):
     daemon = Daemon(project := campaign(tmp_path, refresh={"webhook_env": "HOOK"}))
     version = project.register("main")
     daemon.instance.add_dynamic_partitions("model_version", [version.name])
