@@ -65,7 +65,7 @@ def test_a_plan_is_scored_by_how_far_it_was_followed_and_by_the_latest_model(nat
     plan = pd.DataFrame(
         {"week": weeks, "geo": "national", "channel": "tv", "spend_year_before": 0.0}
     )
-    plan["spend"] = np.pad(4 * actual, (0, 6), constant_values=1e9)
+    plan["spend"] = np.pad(4 * actual, (0, 6))
     totals = pd.Series({"gain_mean": 2.0, "gain_q05": 1.0, "gain_q95": 3.0})
     later = plan.assign(week=weeks + pd.Timedelta(weeks=20), channel="new")
     plans = [

@@ -6,6 +6,7 @@ import pandas as pd
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.panel.roles import NATIONAL
+from mmm_pipeline.planning.usual import year_before
 
 KEPT = pd.DateOffset(years=2)
 """How long after its start a plan is still scored."""
@@ -47,26 +48,26 @@ def _score(plan: pd.DataFrame, posterior: Posterior) -> dict[str, object]:
         "spend_planned": by_channel["spend"].sum(),
         "spend_actual": actual.sum(),
         "followed_share": made @ advised / (advised @ advised) if advised.any() else np.nan,
-        **summary("gain", _gain(so_far, posterior)),
+        **summary("gain", _gain(plan, posterior)),
     }
 
 
-def _gain(so_far: pd.DataFrame, posterior: Posterior) -> Floats:
-    """By draw, what the plan's weeks so far cause beyond the spend of a year before.
+def _gain(plan: pd.DataFrame, posterior: Posterior) -> Floats:
+    """By draw, what the whole plan causes beyond the spend of a year before, carry-over included.
 
-    It is NaN if the plan spends on a channel or in a geo that the model no longer has.
+    Its weeks so far would not do, since a plan also moves money between early and late weeks. It is
+    NaN if the plan changes a channel or a geo that the model no longer has.
     """
-    data, rows = posterior.data, so_far[so_far["spend"] != so_far["spend_year_before"]]
-    places = pd.Index(data.geos if data.by_geo else [NATIONAL])
-    geo, channel = (
-        places.get_indexer(rows["geo"]),
-        pd.Index(data.channels).get_indexer(rows["channel"]),
-    )
+    data, rows = posterior.data, plan[plan["spend"] != plan["spend_year_before"]]
+    geo = pd.Index(data.geos if data.by_geo else [NATIONAL]).get_indexer(rows["geo"])
+    channel = pd.Index(data.channels).get_indexer(rows["channel"])
     if (geo < 0).any() or (channel < 0).any():
         return np.full(1, np.nan)
-    plans = []
+    ahead = (plan["week"].max() - data.weeks[-1]).days // 7 + posterior.draws.sizes["lag"]
+    media = data.media.followed_by(year_before(posterior.problem, max(ahead, 1)))
+    sides = []
     for column in ("spend", "spend_year_before"):
-        spend = data.media.spend.copy()
-        spend[geo, channel, data.weeks.get_indexer(rows["week"])] = rows[column]
-        plans.append(data.media.with_spend(spend))
-    return posterior.increment(*plans)
+        spend = media.spend.copy()
+        spend[geo, channel, media.weeks.get_indexer(rows["week"])] = rows[column]
+        sides.append(media.with_spend(spend))
+    return posterior.increment(*sides)

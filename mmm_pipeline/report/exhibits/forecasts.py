@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from mmm_pipeline.report import marks
 from mmm_pipeline.report.inputs import ReportInputs, span_of
 from mmm_pipeline.report.tables import Column, Table, estimate
 from mmm_pipeline.report.wording import day
@@ -71,11 +70,13 @@ def forecast_record_table(inputs: ReportInputs) -> Table:
 
 @CHARTS.of("forecast_record", "published_forecasts", "fitted")
 def forecast_record(inputs: ReportInputs) -> Chart:
-    def draw(rows: pd.DataFrame) -> marks.Plot:
-        return against_data(inputs, rows.assign(fold=rows["made_by"]), "forecast")
-
     known = inputs["published_forecasts"].dropna(subset="observed")
     latest = known.drop_duplicates("week", keep="last").sort_values("week")
     data = _after_recent_weeks(inputs, latest.filter(regex="^(made_by|week|observed|kpi_)"))
     note = f"For each of {span_of(latest['week'])}, the last forecast published before it, with its 90% band."
-    return Chart("What was forecast, and what came", note, data, draw)
+    return Chart(
+        "What was forecast, and what came",
+        note,
+        data,
+        lambda rows: against_data(inputs, rows, "forecast"),
+    )

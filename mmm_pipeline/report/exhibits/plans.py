@@ -148,11 +148,11 @@ def plan_record(inputs: ReportInputs) -> Table:
         Column("Spent", "spend_actual"),
         Column("Move made", "followed_share", "percent"),
         estimate("Gain promised", "promised", "change"),
-        estimate("Gain so far, by this model", "gain", "change"),
+        estimate("Gain by this model", "gain", "change"),
     ]
     note = (
-        f"Gains are in {inputs.units.the_kpi}, had the plan been followed, over the spend of a year "
-        "before. The promise is for the whole plan, and all else for its weeks so far."
+        f"Spend is for the weeks so far. Gains are in {inputs.units.the_kpi}, for the whole plan if "
+        "it is followed, over the spend of a year before. A move below 0% went the other way."
     )
     return Table("Earlier plans", note, rows, columns)
 
