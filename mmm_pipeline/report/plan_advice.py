@@ -49,12 +49,11 @@ def budget_advice(inputs: ReportInputs) -> str:
     ]
     if _same_total(summary):
         told.append(f"The chance of a gain is {chance(summary['chance_of_gain'])}.")
-    elif "gain_from_moving_mean" in summary:
-        moving = units.of_kpi(summary["gain_from_moving_mean"], True)
-        told.append(
-            f"Of that, {_with_range(moving, summary, 'gain_from_moving')} comes from moving money, "
-            "and the rest from the new total."
-        )
+    from_moving = summary.get("gain_from_moving_mean", summary["gain_mean"])
+    if not math.isclose(from_moving, summary["gain_mean"], rel_tol=0.05):
+        moving = _with_range(units.of_kpi(from_moving, True), summary, "gain_from_moving")
+        others = "any change in the total, and in which channels run"
+        told.append(f"Of that, {moving} comes from moving money. The rest is from {others}.")
     repeats_the_gain = _same_total(summary) and summary.get("unit_worth") == 1
     if pd.notna(net := summary.get("net_gain_mean")) and not repeats_the_gain:
         worth = _with_range(units.money(net, True), summary, "net_gain")
