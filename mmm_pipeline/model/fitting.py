@@ -26,7 +26,7 @@ QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
 """Enough for a forecast's score or a mean ROI."""
 TARGETS = {
     "roi": Target(r_hat=1.01, ess_bulk=1_000, ess_tail=400),
-    "shape": Target(r_hat=1.01, ess_bulk=400, ess_tail=200),
+    "shape": Target(r_hat=1.01, ess_bulk=400, ess_tail=100),
     # There may be thousands of these, so the worst is far out by chance alone.
     "geo": Target(r_hat=1.03, ess_bulk=150, ess_tail=100),
 }

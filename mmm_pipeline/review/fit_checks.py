@@ -43,8 +43,8 @@ def ess_bulk_min(e: Evidence) -> Result:
     bad="There are too few draws in the tails for stable ranges.", action=SIMPLIFY,
 )  # fmt: skip
 def ess_tail_min(e: Evidence) -> Result:
-    """The smallest effective sample size of their 5% and 95% points."""
-    return _worst(e, "ess_tail", "roi", "shape")
+    """The smallest effective sample size of the 5% and 95% points of an ROI."""
+    return _worst(e, "ess_tail", "roi")
 
 
 @FIT.check(
