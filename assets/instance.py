@@ -47,8 +47,12 @@ def dagster_home(project: Project) -> Path:
     own = project.root / "dagster.yaml"
     try:
         settings = _with_defaults(YAML(typ="safe").load(own) or {} if own.exists() else {})
-    except (YAMLError, TypeError, AttributeError) as error:
-        raise InputError(f"{own} is not a valid set of settings: {error}") from None
+    except YAMLError as error:
+        raise InputError(f"{own} is not valid YAML: {error}") from None
+    except (TypeError, AttributeError):
+        raise InputError(
+            f"{own} has text where settings belong. Write each as `name: value`, with a plain space."
+        ) from None
     write_text(project.dagster_home / "dagster.yaml", json.dumps(settings, indent=2))
     return project.dagster_home
 

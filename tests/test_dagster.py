@@ -140,5 +140,6 @@ def test_a_bad_cron_line_asset_or_setting_is_named(tmp_path):
     project = campaign(tmp_path, refresh={"cron": "mondays"})
     assert 'Did you mean "roi"' in mmm(project, "run", "--only", "roy", code=2).output
     assert "not a cron line" in mmm(project, "run", code=2).output
-    (tmp_path / "dagster.yaml").write_text("run_queu: {}")
-    assert "dagster.yaml" in mmm(campaign(tmp_path), "run", code=2).output
+    for settings, cause in (("run_queu: {}", "run_queu"), ("run_queue: 3", "`name: value`")):
+        (tmp_path / "dagster.yaml").write_text(settings)
+        assert cause in mmm(campaign(tmp_path), "run", code=2).output
