@@ -29,7 +29,7 @@ class Priors:
     """The same for the typical ROI, where the KPI has a value in money. Its tails are heavy."""
     roi_spread: Pair = (0.65, 0.45)
     """Log-normal: the sd of log ROI between channels."""
-    idle_chance: float = 0.04
+    idle_chance: float = 0.12
     """The chance that a channel without a belief does next to nothing."""
     campaign_spread: float = 0.4
     """The sd of log ROI between a channel's campaigns."""

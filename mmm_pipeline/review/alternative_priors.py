@@ -36,7 +36,7 @@ ALTERNATIVES = {
     }),
     "pooling": Alternatives("effect_size", {
         "alike_channels": {"roi_spread": (0.48, 0.45), "campaign_spread": 0.36},
-        "unlike_channels": {"roi_spread": (0.85, 0.45), "campaign_spread": 0.45, "idle_chance": 0.1},
+        "unlike_channels": {"roi_spread": (0.85, 0.45), "campaign_spread": 0.45, "idle_chance": 0.18},
     }),
     "structural_error": Alternatives("effect_size", {
         "doubtful_form": {"structural_error": 0.22, "untimed_error": 0.3},
