@@ -62,7 +62,7 @@ def test_the_density_and_the_previews_give_each_stated_range_its_credibility(tmp
         chains=2,
         draws=1_500,
         seed=1,
-    ).flat
+    )[0].flat
     values = density.values(points, ["apparent_share", "log_inflation"])
     sampled = (values["apparent_share"] * np.exp(-values["log_inflation"])).values
     for share in (sampled, draw_prior(problem).share):

@@ -63,6 +63,11 @@ def test_sampling_that_falls_short_says_why(national):
     assert found.rounds == 2 and "effective draws" in found.problem
 
 
+def test_sampling_stops_at_its_budget_of_gradients(national):
+    effort = Effort(chains=2, tune=100, draws=50, rounds=6, gradients=1_000)
+    assert fit(national[1], effort).diagnostics.rounds == 1
+
+
 def test_a_channel_that_does_nothing_gets_almost_nothing(tmp_path):
     problem = problem_for(tmp_path, world(6, idle=1, noise=0.015).frame())
     assert fit(problem, BRIEF).share[:, problem.data.channels.index("display")].mean() < 0.015

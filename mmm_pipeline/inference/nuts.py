@@ -40,8 +40,11 @@ def _keeper() -> Any:
 
 def run_chains(
     density: Density, origin: Floats, matrix: sparse.csr_array, **settings: Any
-) -> Chains:
-    """NUTS in coordinates where a point is `origin + matrix @ position`, from scattered starts."""
+) -> tuple[Chains, float]:
+    """NUTS in coordinates where a point is `origin + matrix @ position`, from scattered starts.
+
+    It also gives the mean number of gradients that a draw took.
+    """
     # Importing it takes a second, which a program that only reads draws is spared.
     import nutpie
     from nutpie.compile_pymc import CompiledPyMCModel
@@ -67,4 +70,7 @@ def run_chains(
     trace = nutpie.sample(compiled, save_warmup=False, progress_bar=False, **settings)
     positions = trace["posterior"]["position"].values
     points = origin + (matrix @ positions.reshape(-1, size).T).T
-    return Chains(points.reshape(positions.shape), trace["sample_stats"]["diverging"].values)
+    stats = trace["sample_stats"]
+    return Chains(points.reshape(positions.shape), stats["diverging"].values), float(
+        stats["n_steps"].mean()
+    )

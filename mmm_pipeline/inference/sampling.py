@@ -24,6 +24,8 @@ class Effort:
     """At most. Each doubles the total that may be drawn."""
     depth: int = 9
     """A draw takes at most 2 to this power gradients."""
+    gradients: int = 1_500_000
+    """No round is begun that would take the total past this, which bounds the time of a hard fit."""
 
 
 @dataclass(frozen=True)
@@ -60,17 +62,21 @@ def sample(
     """
     origin, matrix = whitening(density, start, held)
     runs: list[Chains] = []
-    tune, acceptance = effort.tune, 0.85
+    tune, acceptance, left = effort.tune, 0.85, float(effort.gradients)
     draws, spare = effort.draws, effort.draws * 2 ** (effort.rounds - 1)
     for attempt in range(effort.rounds):
         settings = {"chains": effort.chains, "tune": tune, "draws": draws, "maxdepth": effort.depth}
         settings["adaptation"] = "low_rank" if density.size < 100 else "diag"  # type: ignore[assignment]
-        runs.append(
-            run_chains(
-                density, origin, matrix, seed=seed * 100 + attempt + 1, target_accept=acceptance,
-                **settings,
-            )
-        )  # fmt: skip
+        run, steps = run_chains(
+            density,
+            origin,
+            matrix,
+            seed=seed * 100 + attempt + 1,
+            target_accept=acceptance,
+            **settings,
+        )
+        runs.append(run)
+        left -= steps * effort.chains * (tune + draws)
         joined = Chains(*(np.concatenate(part, axis=1) for part in zip(*runs, strict=True)))
         taken, rate = joined.diverging.shape[1], float(joined.diverging.mean())
         chains = Chains(*(part[:, evenly(taken, effort.draws)] for part in joined))
@@ -84,8 +90,10 @@ def sample(
         draws = int(np.clip(lacking, 1, 3) * taken)
         if rate > MAX_DIVERGENCES:
             runs, tune, acceptance = [], 2 * effort.tune, 1 - (1 - acceptance) / 2.5
-            draws = effort.draws * 2**attempt
-        draws = min(draws, spare)
+            draws, steps = effort.draws * 2**attempt, 1.5 * steps
+        draws = min(draws, spare, int(left / steps / effort.chains) - tune)
+        if draws < effort.draws:
+            break
     count = joined.diverging.size
     said = f"After {count:,} draws, {'; '.join(problems)}." if problems else None
     return chains, Diagnostics(table, rate, count, attempt + 1, said)

@@ -19,8 +19,6 @@ from .setup import Setup
 
 LARGE = 2_500
 """Beyond this many series × weeks, fewer draws are taken and kept."""
-SMALL = 1_500
-"""Up to this many series × channels × weeks, draws are cheap enough to wait for chains to cross between modes."""
 FULL = Effort(chains=4, tune=250, draws=1_200, rounds=6)
 QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
 """Enough for a forecast's score or a mean ROI."""
@@ -43,8 +41,6 @@ def sample_from(setup: Setup, density: Density, start: Floats, effort: Effort) -
     data, latest = setup.problem.data, list[Posterior]()
     if data.kpi.size > LARGE:
         effort = replace(effort, draws=effort.draws // 2, rounds=min(effort.rounds, 3), depth=7)
-    elif data.kpi.size * len(data.channels) > SMALL:
-        effort = replace(effort, rounds=min(effort.rounds, 5))
 
     def watch(chains: Chains) -> dict[str, pd.DataFrame]:
         latest[:] = [posterior_at(setup, density, chains.flat)]
