@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from mmm_pipeline.arrays import Floats
+from mmm_pipeline.timeseries.kernels import harmonics
 
 from .variants import funnel, lead_account, two_products
 from .worlds import World, world
@@ -71,8 +73,18 @@ def _retailer() -> World:
     shares = steady.spend.sum(axis=2, keepdims=True) / steady.spend.sum(axis=(1, 2), keepdims=True)
     spend = 0.7 * shares * steady.spend.sum(axis=1, keepdims=True) + 0.3 * steady.spend
     spend[TV, :, DARK_WEEKS] = 1.5 * spend[TV].mean(axis=1, keepdims=True)
-    spend, rest = spend * growth * np.sqrt(peak), steady.rest * growth * peak
+    spend, rest = spend * growth * np.sqrt(peak), _without_drift(steady) * growth * peak
     return _GrowingWorld(steady.weeks, REGIONS, steady.channels, spend, steady.price, rest, growth)
+
+
+def _without_drift(business: World) -> Floats:
+    """Its KPI without media, less the slow national swings that no trend or season accounts for."""
+    waves, logs = harmonics(business.weeks, np.arange(1, 3)), np.log(business.rest.sum(axis=0))
+    known = np.vstack(
+        [np.ones(len(logs)), np.arange(len(logs)), business.price.mean(axis=0), waves]
+    ).T
+    swings = logs - known @ np.linalg.lstsq(known, logs)[0]
+    return business.rest * np.exp(-ndimage.gaussian_filter1d(swings, 3))
 
 
 def _without(business: World, channel: int, geos: list[int] | slice, weeks: slice) -> World:
