@@ -12,7 +12,7 @@ ui: .venv/.installed  ## Start the Dagster UI on the demo
 	$(BIN)/mmm ui
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

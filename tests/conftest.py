@@ -15,6 +15,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests run on one worker, and so do all that share the demo, which is slow to fit."""
+    for item in items:
+        file = item.path.stem
+        item.add_marker(pytest.mark.xdist_group("demo" if "demo" in item.fixturenames else file))
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """The folder of outside data that MMM_REFERENCE_DATA names."""

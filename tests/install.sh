@@ -23,6 +23,6 @@ mkdir project
 cd project
 export NUMBA_CACHE_DIR="$scratch/cache"
 ../venv/bin/mmm init --demo
-time ../venv/bin/mmm run
-test -s data/published/main/roi.parquet
+time ../venv/bin/mmm run funnel
+test -s data/published/funnel/roi.parquet
 ../venv/bin/python "$checkout/tests/ui_smoke.py"

@@ -54,7 +54,10 @@ def download(page, exhibit):
     return pd.read_csv(started.value.path())
 
 
-@pytest.mark.parametrize(("period", "region"), [("Q3 2024", None), ("Feb 2025", 3), ("2024", 0)])
+@pytest.mark.parametrize(
+    ("period", "region"),
+    [("Q3 2024", None), ("Feb 2025", 3), pytest.param("2024", 0, marks=pytest.mark.slow)],
+)
 def test_a_chosen_period_and_region_show_the_tables_numbers(page, demo, period, region):
     version = demo[1]
     visit(page, version.report_file)

@@ -12,6 +12,7 @@ from mmm_pipeline.store import identity
 # They draw, lock, load or lay out. The spec's parsers count through the hash of what they parse.
 NO_ARITHMETIC = {
     *(
+        "click",
         "filelock",
         "jinja2",
         "lazy-loader",

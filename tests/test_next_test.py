@@ -44,6 +44,7 @@ def test_the_value_of_a_test_matches_the_closed_form_and_counts_shared_doubt():
     assert value == pytest.approx(3 * 0.3**4 / (0.3**2 + 0.15**2) / 2, rel=0.15)
 
 
+@pytest.mark.slow
 def test_reweighting_agrees_with_a_real_refit(tmp_path):
     problem = problem_for(tmp_path, world(8, 104, channels=3, noise=0.04).frame())
     before, weeks = fit(problem), problem.data.weeks

@@ -146,7 +146,11 @@ def test_drift_is_put_down_to_its_cause(mix):
         tv["change"]
     )
 
-    belief = {"business_priors": {"channels": {"tv": {"roi": [0.1, 0.11]}}}}
+    belief = {
+        "business_priors": {
+            "channels": {"tv": {"roi": [0.8 * tv["roi_before"], 0.82 * tv["roi_before"]]}}
+        }
+    }
     table_project(project.root, FRAME[:104], calibration=belief)
     tv = refreshed(project, "--only", "drift").table("drift").set_index("channel").loc["tv"]
     assert tv["from_changed_spec"] == tv["change"] < 0
@@ -181,6 +185,7 @@ def test_starting_up_imports_no_modelling_library(module):
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
+@pytest.mark.slow
 def test_the_run_that_compiles_gives_the_same_draws_as_later_ones(tmp_path):
     frame, tables = world(4, weeks=52, geos=2, channels=2).frame(), []
     for name in ("cold", "warm"):

@@ -105,6 +105,7 @@ def test_priors_that_the_user_states_are_moved_too(tmp_path):
     assert roi["long_carryover"] != pytest.approx(roi["short_carryover"], rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_structural_sweep_ranks_a_needed_control_above_its_absence(tmp_path):
     frame = world(3, weeks=80, channels=2, noise=0.01).frame()
     frame["kpi"] -= 1e5 * (frame["control_price"] - 20)

@@ -52,8 +52,8 @@ def test_each_result_gets_its_own_roi_and_an_association_is_found(tmp_path):
 @pytest.mark.parametrize(
     ("model", "table"),
     [
-        ("funnel", "mediation"),
-        ("products", "roi_by_outcome"),
+        pytest.param("funnel", "mediation", marks=pytest.mark.slow),
+        pytest.param("products", "roi_by_outcome", marks=pytest.mark.slow),
         ("tv_test", "impact_weights"),
         ("bid_change", "impact_windows"),
     ],
