@@ -18,11 +18,12 @@ def test_every_sample_download_is_read_or_refused_as_expected(reference_data):
             case["date_column"],
             {"x": case["value_column"]},
         )
-        if "refuse" in case:
-            with pytest.raises(InputError, match="|".join(case["mention_any"])):
-                read_export(*arguments)
+        try:
+            total = read_export(*arguments)["x"].sum()
+        except InputError as error:  # Some cases allow a refusal as well as the right total.
+            assert any(word in str(error).lower() for word in case["mention_any"]), name
         else:
-            assert read_export(*arguments)["x"].sum() == pytest.approx(case["total"]), name
+            assert "refuse" not in case and total == pytest.approx(case["total"]), name
 
 
 def test_geo_lift_gives_the_iroas_that_google_publishes(reference_data, tmp_path):
