@@ -83,6 +83,8 @@ def inputs(setup: "Setup") -> Inputs:
     problem = setup.problem
     unstated = np.array([own.follows_demand is None for own in problem.responses])
     possible = unstated & always_on(problem.data.media.spend.sum(axis=0))
+    # With geos, the shocks that they share take up the national demand that spend could follow unseen.
+    possible &= not problem.data.by_geo
     weights = np.maximum(suspicion(problem), possible * problem.priors.least_suspicion)
     return {
         "suspicion": (("suspect",), weights[weights > 0]),
