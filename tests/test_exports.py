@@ -209,3 +209,10 @@ def test_any_day_and_week_survives_its_format(day, form):
         last,
     )
     assert parse_period(f"{day:%b %d} – {last:%b %d, %Y}", day_first=False) == (day, last)
+
+
+@pytest.mark.parametrize(
+    ("header", "amount"), [("Microsoft Ads", 2e6), ("microsite", 2e6), ("metrics.costMicros", 2)]
+)
+def test_only_a_column_in_micros_is_divided_by_a_million(read, header, amount):
+    assert read(f"Day,{header}\n2026-03-02,2000000\n", "Day", header) == [("03-02", amount)]
