@@ -99,3 +99,37 @@ def test_the_kpi_may_be_unknown_in_the_weeks_that_are_left_out(build, form):
     assert set(tables["data_checks"]["check"]) == {"flat_spend"}
     with pytest.raises(InputError, match="2026-01-19"):
         build(files, *sources, model={"leave_out": [{"start": "2026-01-26", "end": "2026-01-29"}]})
+
+
+IN_EUROS = {"currency": "EUR", "rates": {"USD": 0.5}}
+
+
+@pytest.mark.parametrize("header", ["Corporate TV", "Outreach", "Pay per click", "Leads"])
+def test_spend_is_converted_whatever_it_is_called(build, header):
+    files = {"ads.csv": pd.DataFrame({"day": DAYS, header: 2.0})}
+    ads = ADS | {"spend": {"tv": header}, "currency": "USD"}
+    assert values(build(files, KPI, ads, panel=IN_EUROS), "spend") == [7] * 12
+
+
+@pytest.mark.parametrize(
+    ("header", "unit", "weekly"),
+    [
+        ("Purchases", None, 70),
+        ("Sales (units)", None, 70),
+        ("Sales", "count", 70),
+        ("Bookings", "money", 35),
+        ("Corporate", None, 35),
+        ("Click and collect sales", None, 35),
+        ("Revenue from new users", None, 35),
+    ],
+)
+def test_a_kpi_is_converted_only_if_it_is_money(build, header, unit, weekly):
+    files = {"sales.csv": pd.DataFrame({"day": DAYS, "Currency": "USD", header: 10.0})}
+    tables = build(files, KPI | {"kpi": header}, panel=IN_EUROS, model={"kpi_unit": unit})
+    assert values(tables, "kpi") == [weekly] * 12
+
+
+def test_the_value_of_a_unit_is_converted_and_the_units_are_not(build):
+    source = KPI | {"value_per_unit": "worth", "currency": "USD"}
+    tables = build({"sales.csv": SALES.assign(worth=8.0)}, source, panel=IN_EUROS)
+    assert (values(tables, "kpi"), values(tables, "value_per_unit")) == ([70] * 12, [4] * 12)

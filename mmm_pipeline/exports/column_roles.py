@@ -17,7 +17,17 @@ from .numbers import parse_numbers
 from .periods import written_periods
 from .subtotals import sums_of_series
 from .tables import DATE_LIKE, Table
-from .vocabulary import CURRENCY_MARK, PATTERNS, ROLES, RULED_OUT, WORDS, guess, header_is, plain
+from .vocabulary import (
+    CURRENCY_MARK,
+    PATTERNS,
+    ROLES,
+    RULED_OUT,
+    WORDS,
+    currency_in,
+    guess,
+    header_is,
+    plain,
+)
 
 MAX_CATEGORIES = 30
 ROLE_WORDS = (
@@ -136,8 +146,7 @@ class Guesses:
             return Cells(texts, column.codes.astype(float), False, False)
         numbers = parse_numbers(column.categories, self.table.grid.delimiter)
         values = numbers.values("," if numbers.marks == {","} else ".", set)
-        in_header = re.search(rf"[ (\[_]({CURRENCY_MARK})[)\]]?$", header, re.IGNORECASE)
-        is_money = bool(in_header or (numbers.currency != "").any())
+        is_money = bool(currency_in(header) or (numbers.currency != "").any())
         return Cells(
             texts, values[column.codes], is_money, bool(texts.str.endswith("%").mean() > 0.3)
         )

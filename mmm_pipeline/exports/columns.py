@@ -1,6 +1,5 @@
 """A table's column as numbers, and the currency that they are in."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from mmm_pipeline.arrays import Floats
 from .cell_styles import UNCALCULATED
 from .numbers import NUMBER_LIKE, Numbers, parse_numbers
 from .tables import Table
-from .vocabulary import CURRENCY_MARK, header_is
+from .vocabulary import CURRENCY_MARK, currency_in, guess, header_is
 
 
 def is_text(table: Table, index: int, rows: Floats) -> bool:
@@ -58,12 +57,19 @@ def read_numbers(
     return (values / unit)[cells.codes], numbers
 
 
+def is_money(header: str, numbers: Numbers, stated: bool | None) -> bool:
+    """Whether a column is money: as the file shows, or else as `stated`, or else unless it names a count."""
+    if (numbers.currency != "").any() or currency_in(header) or header_is("money", header):
+        return True
+    counts = header_is("count", header) or header_is("counted", header)
+    return bool(guess("spend", [header]) or not counts) if stated is None else stated
+
+
 def currency_marks(table: Table, index: int, numbers: Numbers) -> pd.Categorical:
     """Each row's currency: from the header, else a currency column, else the number's own sign."""
     cells, signs = table.column(index), pd.Categorical(numbers.currency)
     if len(set(signs.categories) - {""}) < 2:
-        if stated := re.search(rf"[ (\[_]({CURRENCY_MARK})[)\]]?$", table.header[index], re.I):
-            mark = stated[1].upper() if len(stated[1]) == 3 else stated[1]
+        if mark := currency_in(table.header[index]):
             return pd.Categorical.from_codes(np.zeros(len(cells), np.int8), [mark])
         for column, header in enumerate(table.header):
             if header_is("currency", header) and not table.is_measure(column):

@@ -1,7 +1,7 @@
 """One table's body into dated rows, with every other line set aside for a stated reason."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,14 +12,14 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec.sources import Filter, Reading
 
 from .arithmetic import adds_up
-from .columns import currency_marks, is_text, read_numbers
+from .columns import currency_marks, is_money, is_text, read_numbers
 from .dates import Period
 from .labels import NO_LABEL, filtered, says
 from .numbers import NUMBER_LIKE
 from .periods import names_months, stated_range, widen, written_periods
 from .tables import DATE_LIKE, MAX_TABLES, Table
 from .totals import dated_totals
-from .vocabulary import PATTERNS, WORDS, header_is
+from .vocabulary import PATTERNS, WORDS
 
 TITLE = "title, comment or footer"
 SUM_OF_OTHERS = "the sum of other rows"
@@ -39,6 +39,8 @@ class Request:
     """Numbers in which a dash or "n/a" means "not measured"."""
     results: Sequence[str] = ()
     """The amounts in which a dash is a missing value, and not 0."""
+    money: Mapping[str, bool] = field(default_factory=dict)
+    """Whether a column is money, for those of which the spec says so."""
     labels: Sequence[str] = ()
     reading: Reading = field(default_factory=Reading)
     where: Filter = field(default_factory=dict)
@@ -135,7 +137,8 @@ class _Reader:
             column, numbers = read_numbers(table, index, dated, request.reading.decimal, nothing)
             values[name] = self._unmerged(index, column, dated) if is_amount else column
             limits[name] = float(column[dated & numbers.limit[table.column(index).codes]].sum())
-            if is_amount and not header_is("count", name):
+            known = request.money.get(name)
+            if (is_amount or known) and is_money(table.header[index], numbers, known):
                 currencies[name] = currency_marks(table, index, numbers)
         numeric = {name: v for name, v in values.items() if isinstance(v, np.ndarray)}
 

@@ -26,6 +26,12 @@ def header_is(kind: str, header: str) -> re.Match[str] | None:
     return re.search(PATTERNS[f"{kind}_header"], plain(header))
 
 
+def currency_in(header: str) -> str | None:
+    """The currency code or sign that a header ends with, as "Cost (EUR)" does."""
+    found = re.search(rf"[ (\[_]({CURRENCY_MARK})[)\]]?$", header, re.IGNORECASE)
+    return found and (found[1].upper() if len(found[1]) == 3 else found[1])
+
+
 def guess(role: str, headers: list[str]) -> list[str]:
     """The headers that match the likeliest of a role's patterns that any of them matches."""
     found = ([h for h in headers if re.search(pattern, plain(h))] for pattern in ROLES[role])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.spec import CampaignImpactSpec, MixSpec, Spec
+from mmm_pipeline.spec.model import ModelSpec
 
 from . import guards, roles
 from .data_checks import data_checks
@@ -38,7 +39,8 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         for kind in ("flows", "audience", "media", "controls", "sparse"):
             db.execute(f"set variable {kind} = ?", [list(getattr(roles, kind.upper()))])
         left_out = spec.model.leave_out if isinstance(spec, MixSpec) else ()
-        stage, files = Stage(db, spec.sources, spec.panel, bool(left_out)), functools.cache(files)
+        stage = Stage(db, spec.sources, spec.panel, bool(left_out), _kpi_is_money(spec))
+        files = functools.cache(files)
         for number in sorted(range(len(spec.sources)), key=lambda n: not spec.sources[n].kpi):
             stage.add_source(number, files)
         step = step_in_days(db, spec.panel)
@@ -82,6 +84,14 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         if database:
             _save(db, tables, database)
     return tables
+
+
+def _kpi_is_money(spec: Spec) -> bool | None:
+    """As the spec says, or None. A KPI whose units have a value is a count."""
+    model = spec.model if isinstance(spec, MixSpec) else ModelSpec()
+    if model.kpi_unit:
+        return model.kpi_unit == "money"
+    return False if model.value_per_unit or any(s.value_per_unit for s in spec.sources) else None
 
 
 def _load(db: duckdb.DuckDBPyConnection, **frames: pd.DataFrame) -> None:

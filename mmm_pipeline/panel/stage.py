@@ -28,7 +28,7 @@ from .downloads import Block, Identity
 from .findings import Finding
 from .reconcile import first_steps
 from .replacing import replace_older
-from .roles import AUDIENCE, CONTROLS, FLOWS
+from .roles import AUDIENCE, CONTROLS, FLOWS, MONEY
 
 SUMS = """insert into facts
     select ?, ?, ?, variable, geo, first, last, fsum(value), count(value), min(line), replaced, hole,
@@ -60,6 +60,8 @@ class Stage:
     panel: PanelSpec
     kpi_may_lack: bool
     """Whether some weeks are left out, so that the KPI may say "NA"."""
+    kpi_is_money: bool | None
+    """None if the spec does not say."""
     downloads: list[Download] = field(default_factory=list)
     coverage: dict[int, Coverage] = field(default_factory=dict)
     """The days that each source speaks for, by its place in the spec."""
@@ -69,7 +71,7 @@ class Stage:
     """How each geo key was first spelled."""
     categories: dict[str, str] = field(default_factory=dict)
     """The text control that each flag comes from."""
-    _spend_currencies: set[str] = field(default_factory=set)
+    _possible_currencies: set[str] = field(default_factory=set)
     _copies: Copies = field(default_factory=Copies)
 
     def __post_init__(self) -> None:
@@ -87,7 +89,7 @@ class Stage:
         blocks = []
         for name, path in files(source.pattern).items():
             others = [s for s in self.sources if s is not source and name in files(s.pattern)]
-            parts = read_file(path, name, _request(source, others, self.kpi_may_lack))
+            parts = read_file(path, name, self._request(source, others))
             for column in source.kpi.values() if not self.panel.rates else ():
                 one_currency([(part, column) for part in parts if column in part.currencies])
             blocks += [Block(name, part, source, self.panel) for part in parts]
@@ -101,6 +103,28 @@ class Stage:
             if Download(number, block.file) not in self.downloads[-1:]:
                 self.downloads.append(Download(number, block.file))
             self._add_block(number, block)
+
+    def _request(self, source: Source, others: Sequence[Source]) -> Request:
+        """What to read from a source's file, which the `others` read too."""
+        roles, complete = source.roles(), {*FLOWS, *CONTROLS}
+        if self.kpi_may_lack and source.missing != "zero" and source.repeated_rows != "sum":
+            complete.remove("kpi")
+        money = {column: True for role, _, column in roles if role in MONEY and role != "kpi"}
+        if self.kpi_is_money is not None:
+            money = dict.fromkeys(source.kpi.values(), self.kpi_is_money) | money
+        return Request(
+            date=source.date,
+            amounts=list(dict.fromkeys(column for role, _, column in roles if role in FLOWS)),
+            levels=[column for role, _, column in roles if role in CONTROLS],
+            sparse=[column for role, _, column in roles if role not in complete],
+            results=list(source.kpi.values()),
+            money=money,
+            labels=source.label_columns(),
+            reading=source,
+            where=source.where,
+            exclude=source.exclude,
+            others=[[other.date, *(column for _, _, column in other.roles())] for other in others],
+        )
 
     def _add_block(self, number: int, block: Block) -> None:
         part, source = block.rows, block.source
@@ -195,7 +219,7 @@ class Stage:
 
     def _currency(self, part: Rows, role: str, column: str, source: Source) -> str | None:
         """The code or sign of a column's amounts in the panel, if the file or the spec shows one."""
-        if role not in ("spend", "kpi") or column not in part.currencies:
+        if role not in MONEY or column not in part.currencies:
             return None
         marks = list(marks_used(part, column))
         if role == "kpi" and not marks:  # It may be a count.
@@ -203,40 +227,21 @@ class Stage:
         return self.panel.currency or source.currency or next(iter(marks), None)
 
     def _factors(self, part: Rows, role: str, column: str, source: Source) -> Floats | float:
-        """What brings money into the panel's currency. Without rates, spend must all be in one."""
-        if role not in ("spend", "kpi") or column not in part.currencies:
+        """What brings money into the panel's currency. Without rates, it must all be in one."""
+        if role not in MONEY or column not in part.currencies:
             return 1.0
         if self.panel.currency:
             return conversion(part, column, source.currency, self.panel.currency, self.panel.rates)
         one_currency([(part, column)])
         for mark in [*marks_used(part, column), *filter(None, [source.currency])]:
-            known = self._spend_currencies
+            known = self._possible_currencies
             if known and not known & meanings(mark):
                 raise InputError(
                     f"{part.table.name}: column {column} is in the currency {mark}, but other files "
                     f"are in {'/'.join(sorted(known)[:3])}. Give `panel.currency` and `panel.rates`."
                 )
-            self._spend_currencies = known & meanings(mark) or meanings(mark)
+            self._possible_currencies = known & meanings(mark) or meanings(mark)
         return 1.0
-
-
-def _request(source: Source, others: Sequence[Source], kpi_may_lack: bool) -> Request:
-    """What to read from a source's file, which the `others` read too."""
-    roles, complete = source.roles(), {*FLOWS, *CONTROLS}
-    if kpi_may_lack and source.missing != "zero" and source.repeated_rows != "sum":
-        complete.remove("kpi")
-    return Request(
-        date=source.date,
-        amounts=list(dict.fromkeys(column for role, _, column in roles if role in FLOWS)),
-        levels=[column for role, _, column in roles if role in CONTROLS],
-        sparse=[column for role, _, column in roles if role not in complete],
-        results=list(source.kpi.values()),
-        labels=source.label_columns(),
-        reading=source,
-        where=source.where,
-        exclude=source.exclude,
-        others=[[other.date, *(column for _, _, column in other.roles())] for other in others],
-    )
 
 
 def _filter_hint(block: Block) -> str:
