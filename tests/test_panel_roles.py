@@ -133,3 +133,11 @@ def test_the_value_of_a_unit_is_converted_and_the_units_are_not(build):
     source = KPI | {"value_per_unit": "worth", "currency": "USD"}
     tables = build({"sales.csv": SALES.assign(worth=8.0)}, source, panel=IN_EUROS)
     assert (values(tables, "kpi"), values(tables, "value_per_unit")) == ([70] * 12, [4] * 12)
+
+
+def test_sharing_out_leaves_an_unknown_kpi_unknown(build):
+    sales = pd.concat([SALES[:14], SALES[21:]]).merge(pd.Series(["a", "b"], name="geo"), "cross")
+    sources = KPI | {"geo": "geo"}, ADS | {"share_out": "kpi"}
+    model = {"leave_out": [{"start": "2026-01-19", "end": "2026-01-25"}]}
+    tables = build({"sales.csv": sales, "ads.csv": audience(DAYS)}, *sources, model=model)
+    np.testing.assert_array_equal(values(tables, "kpi"), ([70, 70, np.nan] + [70] * 9) * 2)

@@ -59,7 +59,8 @@ def share_out(
         parts = panel[national].drop(columns="geo").merge(shares, how="cross")
         parts["value"] *= parts.pop("share")
         keys = ["week", "geo", "role", "variable"]
-        panel = pd.concat([panel[~national], parts]).groupby(keys, as_index=False)["value"].sum()
+        both = pd.concat([panel[~national], parts])
+        panel = both.groupby(keys, as_index=False)["value"].sum(min_count=1)
     return panel
 
 
