@@ -89,12 +89,27 @@ def test_downloads_that_end_together_and_differ_need_the_spec_to_choose(build):
     [
         {"ads_us.csv": EARLY, "ads_uk.csv": FULL.assign(Cost=FULL["Cost"] * 2)},
         {"ads.csv": EARLY, "ads (1).csv": ledger(seed=1)},
+        {"ads_1.csv": EARLY, "ads_2.csv": FULL.assign(Cost=FULL["Cost"] * 2)},
+        {"ads_1.csv": EARLY, "ads_2.csv": LATE.assign(Cost=9.0 * (LATE["Day"] > DAYS[41]))},
         {"ads_1.csv": EARLY, "ads_2.csv": LATE.query("Campaign == 'Brand'")[["Day", "Cost"]]},
     ],
 )
 def test_a_later_file_with_quite_other_amounts_is_not_taken_for_a_restatement(build, files):
     with pytest.raises(InputError, match=r"quite other amounts.*overlapping_files"):
         build(files)
+
+
+@pytest.mark.parametrize("factor", [0.95, 1.03, 2])
+def test_only_recent_periods_can_be_restated_without_the_spec_saying_so(build, factor):
+    days = pd.date_range(end=DAYS[-1], periods=300)
+    store = pd.DataFrame({"Day": days, "Cost": np.random.default_rng(0).uniform(50, 500, 300)})
+    store = store.round({"Cost": 2})
+    other = store.assign(Cost=(store["Cost"] * factor).round(2))[7:]
+    with pytest.raises(InputError, match=r"over 90 days old.*overlapping_files"):
+        build({"ads_1.csv": store[:-7], "ads_2.csv": other})
+    revised = pd.concat([store[:-56], other[-56:]])
+    tables = build({"ads_1.csv": store[:-7], "ads_2.csv": revised})
+    assert spend(tables).tolist() == pytest.approx(by_week(other[-56:]).tolist())
 
 
 def test_a_campaign_that_vanishes_with_a_new_download_is_unknown_unless_another_follows(build):

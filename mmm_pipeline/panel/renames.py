@@ -28,16 +28,14 @@ def meets(rows: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
 
 def mismatch(one: pd.DataFrame, other: pd.DataFrame) -> float:
     """By what share two sets of rows differ, period by period."""
-    table = _by_period(one.assign(series=0), other.assign(series=0))
-    sums = [side.sum(axis=1) for side in table]
-    return float((sums[0] - sums[1]).abs().sum() / max(sums[0].sum(), sums[1].sum(), 1e-9))
+    before, after = _period_totals(one, other)
+    return float((before - after).abs().sum() / max(before.sum(), after.sum(), 1e-9))
 
 
 def period_ratios(one: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
-    """The `other` rows' total over the first's, in each period in which both have an amount."""
-    table = _by_period(one.assign(series=0), other.assign(series=0))
-    before, after = (side.sum(axis=1) for side in table)
-    return (after / before)[(before > 0) & (after > 0)]
+    """The `other` rows' total over the first's, in each period in which the first have an amount."""
+    before, after = _period_totals(one, other)
+    return (after / before)[before > 0]
 
 
 def renamed_series(
@@ -82,6 +80,10 @@ def renamed_series(
                 old_names += list(one["series"].unique())
                 new_names += list(other["series"].unique())
     return old_names, new_names
+
+
+def _period_totals(one: pd.DataFrame, other: pd.DataFrame) -> list[pd.Series]:
+    return [side.sum(axis=1) for side in _by_period(one.assign(series=0), other.assign(series=0))]
 
 
 def _by_period(one: pd.DataFrame, other: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

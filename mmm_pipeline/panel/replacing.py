@@ -23,7 +23,10 @@ SLIGHT = 0.01
 """The share of the days in common by which two downloads may differ and still agree."""
 UNLIKE = 0.1
 """How far the usual period may differ between two downloads of one thing."""
+SETTLED_DAYS = 90
+"""After this long, the longest attribution window, a platform no longer revises a day."""
 MUCH = 1 / 3
+"""The share of the week before a download that may stop with it, and still count as paused."""
 CLIPPED = 0.93
 """A first week that is less than this share of its older amount has lost a day or more."""
 CHOICE = (
@@ -278,12 +281,19 @@ class _Overlap:
                     raise self._unsure(rows, "has other amounts, and ends on the same day")
 
     def _refuse_unlike(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
-        """A restatement changes a few periods, or all alike. Another store's file differs in each."""
-        ratios = period_ratios(before, after)
-        if len(ratios) >= 3 and (ratios - 1).abs().median() > UNLIKE:
-            uneven = (ratios / ratios.median() - 1).abs().median() > UNLIKE / 4
-            if uneven or report_name(self._file(before)) != report_name(self.name):
+        """A restatement changes recent periods: a few, or all alike. Another store's file differs in
+        every period, however old."""
+        ratios, older = period_ratios(before, after), self.blocks[before["block"].iloc[-1]]
+        if _mostly_differ(ratios, UNLIKE):
+            uneven = (ratios - ratios.median()).abs().median() >= UNLIKE / 4 * ratios.median()
+            continues = older.start.min() < self.whole["start"].min()
+            if uneven or not continues or report_name(older.file) != report_name(self.name):
                 raise self._unsure(before, "has quite other amounts in most periods")
+        old, new = (r[r["start"] < before["end"].max() - SETTLED_DAYS] for r in (before, after))
+        if len(old) and len(new) and _mostly_differ(period_ratios(old, new), SLIGHT):
+            raise self._unsure(
+                before, f"has other amounts even for periods over {SETTLED_DAYS} days old"
+            )
 
     def _unsure(self, rows: pd.DataFrame, difference: str) -> InputError:
         return InputError(
@@ -311,6 +321,10 @@ class _Overlap:
         return self.identity.describe(
             self.blocks[rows.at[largest, "block"]], rows.at[largest, "row"], series=True
         )
+
+
+def _mostly_differ(ratios: pd.Series, share: float) -> bool:
+    return len(ratios) >= 3 and (ratios - 1).abs().median() > share
 
 
 def _largest(rows: pd.DataFrame) -> set[int]:
