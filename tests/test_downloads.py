@@ -54,8 +54,10 @@ def by_week(rows):
             [FULL.assign(Account="US"), ledger(seed=1, Account="UK")],
             pd.concat([FULL, ledger(seed=1)]),
         ),
+        ([FULL.assign(State="Ohio"), FULL.assign(State="Utah")], pd.concat([FULL, FULL])),
+        ([EARLY.assign(State="enabled"), LATE.assign(State="paused")], FULL),
     ],
-    ids=["filtered", "renamed", "split inside a day", "two accounts"],
+    ids=["filtered", "renamed", "split inside a day", "two accounts", "two states", "paused"],
 )
 def test_a_download_replaces_only_the_series_that_it_has(build, files, truth):
     tables = build({f"ads_{n}.csv": rows for n, rows in enumerate(files)})

@@ -14,7 +14,7 @@ from mmm_pipeline.exports.labels import hashed, matches
 from mmm_pipeline.exports.overlaps import times_of_day
 from mmm_pipeline.exports.rows import Rows
 from mmm_pipeline.exports.tables import DATE_LIKE
-from mmm_pipeline.exports.vocabulary import guess, header_is, plain
+from mmm_pipeline.exports.vocabulary import WORDS, guess, header_is, plain
 from mmm_pipeline.spec.sources import PanelSpec, Source
 from mmm_pipeline.text import fold
 
@@ -210,7 +210,9 @@ def _to_the_minute(time: str) -> str:
 
 def _is_lasting(header: str, blocks: Sequence[Block]) -> bool:
     """Whether a column names a row. A status, a note or a second date only describes it."""
+    columns = [block.rows.label(header).categories[:200] for block in blocks]
+    if guess("geo", [header]):  # State is a place, unless it says paused or enabled.
+        return not any(texts.str.lower().isin(WORDS["switched"]).any() for texts in columns)
     if any(header_is(kind, header) for kind in ("status", "notes", "calendar")):
         return False
-    columns = (block.rows.label(header).categories[:200] for block in blocks)
     return all(texts.str.match(DATE_LIKE).mean() < 0.5 for texts in columns)
