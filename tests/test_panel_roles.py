@@ -141,3 +141,8 @@ def test_sharing_out_leaves_an_unknown_kpi_unknown(build):
     model = {"leave_out": [{"start": "2026-01-19", "end": "2026-01-25"}]}
     tables = build({"sales.csv": sales, "ads.csv": audience(DAYS)}, *sources, model=model)
     np.testing.assert_array_equal(values(tables, "kpi"), ([70, 70, np.nan] + [70] * 9) * 2)
+
+
+def test_an_empty_filter_is_explained(build):
+    with pytest.raises(InputError, match=r"`where` finds no shop.*Choose from: north"):
+        build({"sales.csv": SALES.assign(shop="north")}, KPI | {"where": {"shop": []}})

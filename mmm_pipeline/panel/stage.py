@@ -248,5 +248,6 @@ def _filter_hint(block: Block) -> str:
     for column, patterns in block.source.where.items():
         if not matches(block.rows.label, {column: patterns})[0].any():
             known = block.rows.label(column).unique()[:1_000]
-            return f'`where` finds no {column} "{patterns[0]}". {suggest(patterns[0], known)}'
+            wanted = ", ".join(patterns)
+            return f'`where` finds no {column} "{wanted}". {suggest(wanted, known)}'
     return "Check `where`, `exclude` and `panel.exclude_geos`."
