@@ -216,3 +216,9 @@ def test_any_day_and_week_survives_its_format(day, form):
 )
 def test_only_a_column_in_micros_is_divided_by_a_million(read, header, amount):
     assert read(f"Day,{header}\n2026-03-02,2000000\n", "Day", header) == [("03-02", amount)]
+
+
+@pytest.mark.parametrize("gap", ["", " "])
+def test_a_long_file_whose_only_special_character_is_its_last(read, gap):
+    rows = "".join(f"2026-03-02,{'campaign' * 12} {n},0\n" for n in range(10_000))
+    assert read(f"Day,Campaign,Cost\n{rows}2026-03-03,last,5{gap}€")[-1] == ("03-03", 5)

@@ -21,8 +21,8 @@ def read_delimited(path: Path, name: str, encoding: str | None = None) -> Grid:
         # Only bytes beyond ASCII tell encodings apart, and a file may be too large to hold.
         blocks = iter(lambda: b"".join(file.readlines(1 << 20)), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    whole = len(sample) == path.stat().st_size
-    sample = sample if whole else sample[: len(sample) // 2 * 2]
+    if b"\0" in sample:  # In UTF-16, a block of lines ends halfway through a character.
+        sample = sample[: len(sample) // 2 * 2]
     encoding = encoding or recognise(sample, name).encoding
     with path.open(encoding=encoding, newline="") as text:
         try:
