@@ -9,7 +9,7 @@ from campaigns import campaign, finished
 from helpers import mmm, refreshed
 
 from mmm_pipeline.store import Project, Publisher
-from mmm_pipeline.store.damage import reading
+from mmm_pipeline.store.damage import DamagedFile, reading
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +100,10 @@ def test_a_published_table_is_restored(stored, harm):
 def test_a_file_that_the_system_cannot_reach_is_not_called_damaged(tmp_path):
     with pytest.raises(OSError, match="Stale"), reading(tmp_path):
         raise OSError(errno.ESTALE, "Stale file handle")
+
+
+def test_a_missing_snapshot_of_the_spec_is_named(stored):
+    _, old, _ = stored
+    (old.snapshot / "models/main.yaml").unlink()
+    with pytest.raises(DamagedFile, match=r"main\.yaml is missing"):
+        _ = old.spec

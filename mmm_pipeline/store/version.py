@@ -117,5 +117,7 @@ class Version:
             YAML().dump([entry], draft)
 
     def _spec_of(self, model: str) -> Spec:
-        (file,) = (self.snapshot / "models").glob(f"{model}.y*ml")
+        folder = self.snapshot / "models"
+        with reading(folder / f"{model}.yaml"):
+            (file,) = folder.glob(f"{model}.y*ml")
         return parse_spec(file.read_bytes(), f"models/{file.name}")
