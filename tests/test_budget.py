@@ -170,7 +170,7 @@ def test_every_rule_is_kept_at_once(posterior):
         ({"channels": {"tv": {"min": 1e9}}}, "bounds on the total"),
         ({"channels": {"tv": {"min": 1, "burst": {"weekly_spend": 1e9}}}}, "such bursts"),
         ({"prices": {"tw": 1.1}}, 'no paid channel "tw"'),
-        ({"start": "2025-06-02"}, "dates have begun"),
+        ({"start": "2026-01-06", "end": "2026-01-07"}, "hold no week"),
         ({"start": "2040-01-02"}, "within 260 weeks"),
         ({"by_geo": True}, "needs a geo model"),
         ({"new_channels": {"tv": {"like": "social"}}}, "has this channel already"),

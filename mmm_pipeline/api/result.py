@@ -146,11 +146,12 @@ class Result(Exhibited):
         """
         posterior, spec = self._answering(), self._version.mix_spec
         with checked("plan"), one_thread():
-            budget = spec.planning.budget.but(**plain(settings))
+            stated, changes = spec.planning.budget, plain(settings)
+            budget = stated.but(**changes)
             asked = spec.planning.model_copy(update={"budget": budget})
             spec = spec.model_copy(update={"planning": asked})
             planned = None if yours is None else _planned(yours)
-            tables = planning.plan_budget(posterior, budget, spec.panel, planned)
+            tables = planning.plan_budget(posterior, stated, spec.panel, planned, changes)
             if with_test:
                 tables |= next_tests(self._version, spec, tables["media_plan"])
         kept = {name: self._inputs[name] for name in self.tables if name not in TESTS_OF_A_PLAN}

@@ -75,10 +75,17 @@ def plan(
     stored = fitted_version(project, model, version)
     spec, written = stored.mix_spec, None if version else project.spec(stored.model)
     asked = written.planning if isinstance(written, MixSpec) else spec.planning
-    budget = _with_options(asked.budget, options)
+    changes = {
+        name: value.date() if isinstance(value, datetime) else value
+        for name, value in options.items()
+        if value is not None
+    }
+    budget = _with_changes(asked.budget, changes)
     planned = planning.read_plan({file.name: file}) if file else None
     try:
-        tables = planning.plan_budget(stored_posterior(stored), budget, spec.panel, planned)
+        tables = planning.plan_budget(
+            stored_posterior(stored), asked.budget, spec.panel, planned, changes
+        )
         _print_plan(tables)
         if with_test:
             changed = spec.model_copy(
@@ -93,18 +100,13 @@ def plan(
         click.echo(f"The plan by week is in {output}.")
 
 
-def _with_options(budget: "BudgetSpec", options: dict[str, Any]) -> "BudgetSpec":
+def _with_changes(budget: "BudgetSpec", changes: dict[str, Any]) -> "BudgetSpec":
     from pydantic import ValidationError
 
     from mmm_pipeline.spec.load import explain
 
-    given = {
-        name: value.date() if isinstance(value, datetime) else value
-        for name, value in options.items()
-        if value is not None
-    }
     try:
-        return budget.but(**given)
+        return budget.but(**changes)
     except ValidationError as error:
         raise InputError(explain(error.errors()[0], "mmm plan")) from None
 
@@ -112,8 +114,12 @@ def _with_options(budget: "BudgetSpec", options: dict[str, Any]) -> "BudgetSpec"
 def _print_plan(tables: Tables) -> None:
     from mmm_pipeline.report.wording import chance, counted, days, interval, number
 
+    from .summary import say
+
     overall = tables["budget_summary"].to_dict("records")[0]
     unit, worth = overall["unit"].replace("kpi", "KPI"), overall["unit_worth"]
+    if overall["note"]:
+        say(overall["note"])
     click.echo(
         f"{days(overall['start'], overall['end'])} ({counted(overall['weeks'], 'week')}). "
         f"ROI is {unit} per unit of spend."

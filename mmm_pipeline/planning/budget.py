@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats, summary
-from mmm_pipeline.errors import InputError
+from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.model.grain import share_of_weeks
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.runtime import one_thread
@@ -14,11 +14,13 @@ from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.budget import BudgetSpec
 from mmm_pipeline.spec.sources import PanelSpec
 
+from .feasible import NoPlan
 from .goals import Planner
 from .grids import beyond_observed
-from .horizon import Horizon
+from .horizon import Horizon, weeks_asked
 from .money import Worth
 from .outlook import affordable
+from .remaining import remaining
 from .supplied import on_weeks
 
 DRAWS = 1_000
@@ -30,22 +32,30 @@ def plan_budget(
     spec: BudgetSpec,
     panel: PanelSpec,
     planned: pd.DataFrame | None = None,
+    changes: dict[str, Any] | None = None,
 ) -> dict[str, pd.DataFrame]:
     """The tables `media_plan`, `media_plan_by_month`, `budget_plan`, `budget_summary` and `budget_frontier`.
 
     `planned` is the user's own plan, as `read_plan` returns it. It adds `plan_comparison`, and the
-    column `spend_yours` to `budget_plan`.
+    column `spend_yours` to `budget_plan`. `changes` are a question's settings, which overrule `spec`.
     """
-    planner = Planner.of(affordable(posterior, DRAWS), spec, panel)
+    budget, note, has_begun = remaining(posterior.problem, spec, panel, changes or {})
+    planner = Planner.of(affordable(posterior, DRAWS), budget, panel)
     horizon = planner.horizon
     yours = None if planned is None else _own_spend(planned, horizon, panel)
-    spend, score = planner.advised(), _Scores(planner)
+    try:
+        spend, score = planner.advised(), _Scores(planner)
+    except NoPlan as conflict:
+        if not has_begun:
+            raise
+        # What was spent has made the rules impossible, which is no reason to withhold the model.
+        raise NotApplicable(f"{note} But no plan for it meets every rule. {conflict}") from None
     frontier = [score(own) | {"advised": own is spend} for own in planner.frontier(spend)]
     tables = {
         "media_plan": _weekly_table(horizon, spend),
         "media_plan_by_month": _monthly_table(horizon, spend),
         "budget_plan": _lines(planner, spend, yours),
-        "budget_summary": pd.DataFrame([_summary(planner, spend, score)]),
+        "budget_summary": pd.DataFrame([_summary(planner, spend, score) | {"note": note}]),
         "budget_frontier": pd.DataFrame(frontier),
     }
     if yours is not None:
@@ -61,7 +71,11 @@ def plan_budget(
 @one_thread()
 def advised_changes(posterior: Posterior, spec: MixSpec) -> pd.Series:
     """By paid channel or campaign: the advised change from its usual share of the budget, in percent."""
-    planner = Planner.of(affordable(posterior, DRAWS // 2), spec.planning.budget, spec.panel)
+    budget = spec.planning.budget
+    asked = weeks_asked(posterior.problem, budget)
+    # The end of a period that has begun says little about where a budget belongs.
+    budget = budget if asked and asked.start >= 0 else budget.undated()
+    planner = Planner.of(affordable(posterior, DRAWS // 2), budget, spec.panel)
     horizon = planner.horizon
     advised, usual = (
         pd.Series(own.sum(axis=(0, 2)), horizon.channels)

@@ -22,6 +22,22 @@ from .channels import paid_members, parent
 WHERE = "planning.budget"
 
 
+def weeks_asked(problem: Problem, spec: BudgetSpec) -> range:
+    """The weeks mostly inside the spec's dates. The first after the data is 0, and its last is -1."""
+    first = problem.data.next_weeks(1)[0].date()
+    start = round(((spec.start or first) - first).days / 7)
+    stop = round(((spec.end - first).days + 1) / 7) if spec.end else start + spec.weeks
+    return range(start, stop)
+
+
+def month_shares(weeks: pd.DatetimeIndex) -> dict[str, Floats]:
+    """Each calendar month, such as 2027-02, and the part of each week that lies in it."""
+    return {
+        str(month): share_of_weeks(weeks, month.start_time.date(), month.end_time.date())
+        for month in pd.period_range(weeks[0], weeks[-1] + timedelta(6), freq="M")
+    }
+
+
 @dataclass(frozen=True)
 class Horizon:
     problem: Problem
@@ -29,20 +45,13 @@ class Horizon:
 
     @functools.cached_property
     def span(self) -> slice:
-        """The plan's weeks, counted from the first after the data: those mostly inside its dates."""
-        spec, first = self.spec, self.problem.data.next_weeks(1)[0].date()
-        start = round(((spec.start or first) - first).days / 7)
-        stop = round(((spec.end - first).days + 1) / 7) if spec.end else start + spec.weeks
-        if start < 0 or (stop <= 0 and spec.end):
-            raise InputError(
-                f"{WHERE}: the data runs to {first - timedelta(1)}, so the plan's dates have begun. "
-                f"Move them to {first} or later, and give the budget that is left."
-            )
-        if stop <= start:
+        """The plan's weeks, counted from the first after the data. See `remaining` for earlier ones."""
+        if not (asked := weeks_asked(self.problem, self.spec)):
+            first = self.problem.data.weeks[0]
             raise InputError(f"{WHERE}: its dates hold no week. Weeks start on a {first:%A}.")
-        if stop > MOST_WEEKS:
+        if asked.stop > MOST_WEEKS:
             raise InputError(f"{WHERE}: it must end within {MOST_WEEKS} weeks of the data.")
-        return slice(start, stop)
+        return slice(asked.start, asked.stop)
 
     @functools.cached_property
     def weeks(self) -> pd.DatetimeIndex:
@@ -54,11 +63,7 @@ class Horizon:
 
     @functools.cached_property
     def months(self) -> dict[str, Floats]:
-        """Each calendar month, such as 2027-02, and the part of each week that lies in it."""
-        return {
-            str(month): share_of_weeks(self.weeks, month.start_time.date(), month.end_time.date())
-            for month in pd.period_range(self.weeks[0], self.last_day, freq="M")
-        }
+        return month_shares(self.weeks)
 
     @functools.cached_property
     def curves(self) -> dict[str, str]:

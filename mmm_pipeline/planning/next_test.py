@@ -1,6 +1,7 @@
 """Candidate tests ranked by what they would teach and what that is worth."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -81,6 +82,7 @@ def rank_tests(
     table `media_plan`.
     """
     posterior = affordable(posterior, DRAWS)
+    spec = _with_tests_ahead(spec, posterior.data.next_weeks(1)[0].date())
     if not (tests := Candidates(posterior, spec, sizes, plan).listed(power)):
         raise NotApplicable("No channel is planned to run.")
     decision, worth = Decision.of(posterior, spec.planning.budget), Worth.of(posterior.problem)
@@ -115,6 +117,15 @@ def rank_tests(
     if plan is not None and ranking["pays"].iloc[0]:
         tables |= plan_with_test(plan, best, posterior.data)
     return tables
+
+
+def _with_tests_ahead(spec: MixSpec, first: date) -> MixSpec:
+    """Without the stated candidates that start before this day, since they can no longer be chosen."""
+    stated = spec.planning.candidates
+    ahead = {name: test for name, test in stated.items() if (test.start or first) >= first}
+    return spec.model_copy(
+        update={"planning": spec.planning.model_copy(update={"candidates": ahead})}
+    )
 
 
 def _roi_with_totals(posterior: Posterior) -> tuple[list[str], Floats]:

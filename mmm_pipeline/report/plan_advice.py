@@ -37,6 +37,11 @@ def plan_is_advised(inputs: ReportInputs) -> bool:
 def budget_advice(inputs: ReportInputs) -> str:
     if not inputs.has("budget_plan", "budget_summary"):
         return inputs.skipped.get("budget_plan", "")
+    note = _summary(inputs).get("note")
+    return f"{note} {_advice(inputs)}" if isinstance(note, str) else _advice(inputs)
+
+
+def _advice(inputs: ReportInputs) -> str:
     if reason := _reason_to_stay(inputs):
         return f"Keep today's plan: {reason}."
     units, summary = inputs.units, _summary(inputs)

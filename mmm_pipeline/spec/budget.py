@@ -87,7 +87,7 @@ class NewChannel(Section):
 
 class BudgetSpec(Section):
     start: Day | None = None
-    """The plan's first day. Default: the day after the data ends."""
+    """The plan's first day. Default: the day after the data ends. Once it has passed, what remains is planned."""
     end: Day | None = None
     """Its last day. Default: `weeks` after `start`."""
     weeks: int = Field(default=52, ge=1, le=MOST_WEEKS)
@@ -137,6 +137,14 @@ class BudgetSpec(Section):
     def aim(self) -> str:
         """`profit`, or the key that states the goal."""
         return self.goal or next((goal for goal in GOALS if getattr(self, goal)), "total")
+
+    def undated(self) -> Self:
+        """Without its dates, and without the amounts that hold for those dates as a whole."""
+        dated = {"start", "end", "weeks", "total", "target_kpi", "groups", "geos"}
+        kept = self.model_dump(exclude=dated) | {"by_geo": self.by_geo or bool(self.geos)}
+        for rules in kept["channels"].values():
+            rules.update(min=None, max=None)
+        return self.model_validate(kept)
 
     def but(self, **changes: Any) -> Self:
         """With other settings. A new goal replaces the old one, and a new length the old `end`."""

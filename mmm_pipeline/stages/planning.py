@@ -37,7 +37,13 @@ def forecast(version: Version) -> Output:
     """The KPI in the weeks after the data."""
     spec, settings = version.mix_spec, version.mix_spec.planning.forecast
     planned = planning.read_plan(version.files(settings.file)) if settings.file else None
-    tables = planning.forecast(stored_posterior(version), settings, spec.panel, planned)
+    fitted = stored_posterior(version)
+    # A plan that the data has overtaken must not stop a refresh. `forecast_inputs` shows what is used.
+    if planned is not None and planned["end"].max() < fitted.data.next_weeks(1)[0]:
+        if settings.policy == "supplied":
+            raise NotApplicable(f"The dates in {settings.file} have passed. Add the next weeks.")
+        planned = None
+    tables = planning.forecast(fitted, settings, spec.panel, planned)
     return Output(tables, {"total": tables["forecast"]["cumulative_mean"].iloc[-1]}, ["forecast"])
 
 
