@@ -10,7 +10,7 @@ NOTABLE = 0.02
 
 
 def caveats(inputs: ReportInputs) -> list[str]:
-    found = (_demand_led, _coarse_data, _left_out, _outliers)
+    found = (_demand_led, _coarse_data, _left_out, _outliers, _no_unit)
     return [sentence for find in found if (sentence := find(inputs))]
 
 
@@ -22,6 +22,15 @@ def _demand_led(inputs: ReportInputs) -> str | None:
     return (
         f"Spend on {names} seems to rise and fall with demand, so it can look more effective than "
         "it is. The ROI and its range allow for that doubt, which only a lift test can settle."
+    )
+
+
+def _no_unit(inputs: ReportInputs) -> str | None:
+    if inputs.units.value or inputs.mix_spec.model.kpi_unit:
+        return None
+    return (
+        "The spec does not say whether the KPI is money or a count. Set `model.kpi_unit`: it makes "
+        "ROI more accurate, and for money shows which channels pay."
     )
 
 
