@@ -12,6 +12,8 @@ from .wording import day, listed, plain
 
 SIDES = ("a", "b")
 ROI = ["roi_mean", "roi_q05", "roi_q95"]
+ROUNDING = 1e-5
+"""A change below this share of the ROI is the rounding of draws in single precision."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Comparison:
     def causes(self, drift: pd.DataFrame) -> Table:
         """The table `drift` from A to B."""
         causes = list(drift.filter(like="from_"))
+        amounts = drift[["change", *causes]]
+        drift = drift.assign(
+            **amounts.mask(amounts.abs().lt(ROUNDING * drift["roi_after"], axis=0), 0)
+        )
         rows = self.b.units.roi_in_money(drift, "change", *causes) if self._in_money else drift
         columns = [text("Channel", "channel"), Column("Change in ROI", "change", "change")]
         columns += [
