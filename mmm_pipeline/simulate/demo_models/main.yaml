@@ -26,6 +26,9 @@ sources:
     geo: Region
     controls: {price: Price}
 
+model:
+  margin: 0.5                       # The share of sales that is profit, before the cost of media.
+
 calibration:
   business_priors:
     channels:
