@@ -65,6 +65,20 @@ def test_the_plan_gains_in_the_true_world_what_it_says(national, posterior):
     assert len(frontier) == 7 and frontier["gain_mean"].is_monotonic_increasing
 
 
+def test_the_gain_from_timing_is_what_keeping_the_usual_weeks_would_lose(posterior):
+    kept = overall(plan(posterior, weeks=13, timing="last_year"))
+    retimed = overall(plan(posterior, weeks=13, max_change=0))
+    assert abs(kept["gain_from_timing_mean"]) < 1e-3 * kept["gain_mean"] and kept["note"] is None
+    assert retimed["gain_from_timing_mean"] == pytest.approx(retimed["gain_mean"], rel=1e-3)
+
+
+def test_a_business_that_has_outgrown_the_year_before_is_told(posterior):
+    spend = posterior.data.media.spend.copy()
+    spend[..., -13:] = 3 * spend[..., -65:-52]
+    note = overall(plan(with_spend(posterior, spend), weeks=4))["note"]
+    assert "3.0 times as much" in note and "give it a `total`" in note
+
+
 def test_the_plans_returns_are_the_posteriors_counterfactual(posterior):
     horizon = Horizon(posterior.problem, BudgetSpec(start="2026-03-02", weeks=6))
     returns, media = Returns.of(posterior, horizon), posterior.data.media

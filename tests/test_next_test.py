@@ -11,12 +11,13 @@ from helpers import BRIEF, problem_for, refreshed, source_for, write_project
 from mmm_pipeline import planning
 from mmm_pipeline.model import fit
 from mmm_pipeline.model.lift import Measured
-from mmm_pipeline.planning.candidates import Candidates
+from mmm_pipeline.planning.candidates import Candidates, _geo_designs
 from mmm_pipeline.planning.next_test import FACTORS, Decision
 from mmm_pipeline.planning.preposterior import narrowing, simulate_test
 from mmm_pipeline.simulate import world
 from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.calibration import LiftTest
+from mmm_pipeline.spec.planning import PlanningSpec
 
 NATION = pd.Series({"national": 1})
 
@@ -75,6 +76,27 @@ def test_a_shop_that_credits_most_sales_to_media_is_told_to_test(reference_data,
     frame = pd.read_csv(reference_data / "brands/beauty.csv")
     posterior = fit(problem_for(tmp_path, frame, model={"kpi_unit": "money"}), BRIEF)
     assert planning.rank_tests(posterior, spec_with(), None, NATION)["next_tests"]["pays"].iloc[0]
+
+
+def test_halving_a_range_is_worth_three_quarters_of_knowing_the_roi():
+    roi = 1 + 0.1 * np.random.default_rng(0).normal(size=4_000)
+    decision = Decision(roi[:, None, None] * FACTORS - FACTORS**2 / 2, 1, 1)
+    assert decision.value_of_halving(roi, 0) == pytest.approx(0.75 * 0.1**2 / 2, rel=0.15)
+
+
+def test_a_geo_design_promises_no_more_than_its_history_shows():
+    """If a 90% interval misses 41% of the time, the errors are twice as large as it says."""
+    power = pd.DataFrame(
+        {"pretest_weeks": [8, 26, 26], "effect_se": [1.0, 3, 4], "test_weeks": [4, 4, 8]}
+    ).assign(false_alarm_rate=[0.1, 0.411, 0.0], cooldown_weeks=2, treated_geos=1, treated="a")
+    assert [own.se for own in _geo_designs(power, 0.9)] == pytest.approx([4, 6], rel=0.01)
+
+
+def test_where_no_test_pays_the_most_informative_comes_first(national):
+    spec = spec_with()
+    dear = spec.model_copy(update={"planning": PlanningSpec(test_overhead=1e9)})
+    tests = planning.rank_tests(national[2].thinned(400), dear, None, NATION)["next_tests"]
+    assert not tests["pays"].any() and tests["information_gain"].is_monotonic_decreasing
 
 
 def test_the_best_test_runs_as_drafted_and_narrows_its_roi(tmp_path, monkeypatch):

@@ -54,6 +54,8 @@ def test_the_demo_passes_and_exercises_every_mix_asset(demo):
         and skipped == {"drift", "track_record"}
         and in_bi(project) == {version.name}
     )
+    assert version.table("next_tests")["pays"].iloc[0] and version.has_table("media_plan_with_test")
+    assert "'*'" not in (version.path / "next_test.yaml").read_text()
     shown = mmm(project, "run").output
     assert (
         "is unchanged" in shown and "Verdict: pass" in shown and str(version.report_file) in shown

@@ -43,7 +43,7 @@ def test_a_period_that_has_begun_gets_what_is_left_of_its_total_and_bounds(poste
     assert summary["spend_planned"] == pytest.approx(spent.sum(), rel=1e-4)
     assert months.groupby("channel")["spend"].sum()["search"] == pytest.approx(7e3, rel=1e-3)
     assert months.groupby("month")["spend"].sum().iloc[0] == pytest.approx(6e4, rel=1e-3)
-    assert f"spent {spent.sum():,.0f}" in summary["note"]
+    assert f"So far {spent.sum():,.0f} of" in summary["note"]
 
 
 def test_the_kpi_so_far_counts_towards_a_target(national, posterior):

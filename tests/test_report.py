@@ -13,6 +13,10 @@ from report_helpers import renamed, with_model, with_tables, words_of
 
 from mmm_pipeline import report
 from mmm_pipeline.report import marks, wording
+from mmm_pipeline.report.caveats import caveats
+from mmm_pipeline.report.comparison import Comparison
+from mmm_pipeline.report.next_test_advice import next_test_advice
+from mmm_pipeline.report.plan_advice import budget_advice
 from mmm_pipeline.report.readout import Readout
 from mmm_pipeline.simulate import lead_account
 from mmm_pipeline.stages import report_inputs
@@ -97,6 +101,47 @@ def test_no_plan_is_shown_unless_it_is_advised(stored_inputs):
         (replace(sure, verdict="fail"), "No advice"),
     ):
         assert told in (words := words_of(inputs)) and "as planned" not in words
+
+
+def test_the_most_informative_test_is_named_with_its_cost(stored_inputs):
+    tests = pd.DataFrame(
+        {
+            "test": ["double search", "pause tv"],
+            "channel": ["search", "tv"],
+            "information_gain": [0.01, 0.2],
+            "reduction_pct": [2.0, 19.0],
+            "cost": [0, 87e3],
+            "value_if_halved": [None, 63e3],
+        }
+    ).assign(geos=None, spend_delta=1.0, expected_lift=1.0, decision_value=9e3)
+    for pays in (True, False):
+        inputs = with_tables(stored_inputs, next_tests=tests.assign(pays=[pays, False]))
+        told = " ".join(next_test_advice(inputs))
+        assert "most informative test: pause tv" in told and "costs 87.0k" in told
+        assert "halved the range for tv" in told and told.startswith("Double search") == pays
+
+
+def test_a_gain_that_needs_other_weeks_is_not_credited_to_the_totals(stored_inputs):
+    for timing, is_told in ((80, True), (5, False)):
+        ranges = {f"gain_from_timing_{part}": timing for part in ("mean", "q05", "q95")}
+        summary = stored_inputs["budget_summary"].assign(
+            chance_of_gain=0.9, gain_mean=100, gain_from_moving_mean=100, note="Begun.", **ranges
+        )
+        told = budget_advice(with_tables(stored_inputs, budget_summary=summary))
+        assert ("choice of weeks alone" in told) == is_told and told.startswith("Begun. Over")
+
+
+def test_a_kpi_without_a_unit_is_pointed_out(stored_inputs):
+    assert "Set `model.kpi_unit`" in " ".join(caveats(stored_inputs))
+    assert "kpi_unit" not in " ".join(caveats(with_model(stored_inputs, kpi_unit="count")))
+
+
+def test_rounding_is_no_cause_of_a_move_in_roi(stored_inputs):
+    drift = pd.DataFrame(
+        {"channel": ["tv"], "roi_after": 2.0, "change": 0.3, "from_sampling": 1e-9}
+    )
+    row = Comparison(stored_inputs, stored_inputs).causes(drift).rows.iloc[0]
+    assert (row["change"], row["from_sampling"]) == (0.3, 0)
 
 
 def test_a_section_is_left_out_when_its_table_is_absent(stored_inputs):

@@ -1,5 +1,6 @@
 """`mmm plan`: the budget for the weeks ahead, from a stored version and without a refit."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ from .questions import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from mmm_pipeline.report import ReportInputs
     from mmm_pipeline.spec.budget import BudgetSpec
     from mmm_pipeline.store import Project
 
@@ -67,6 +69,7 @@ def plan(
     from mmm_pipeline.spec import MixSpec
     from mmm_pipeline.stages.planning import next_tests
     from mmm_pipeline.stages.posteriors import stored_posterior
+    from mmm_pipeline.stages.reporting import report_inputs
 
     if output and (
         output.suffix.lower() != ".csv" or (file and output.resolve() == file.resolve())
@@ -92,7 +95,13 @@ def plan(
                 update={"planning": asked.model_copy(update={"budget": budget})}
             )
             tables |= next_tests(stored, changed, tables["media_plan"])
-            _print_test(tables)
+            inputs = report_inputs(stored)
+            _print_test(
+                replace(
+                    inputs,
+                    tables={name: inputs[name] for name in inputs.tables.keys() & {"roi"}} | tables,
+                )
+            )
     except NotApplicable as reason:
         raise InputError(str(reason)) from None
     if output:
@@ -112,6 +121,7 @@ def _with_changes(budget: "BudgetSpec", changes: dict[str, Any]) -> "BudgetSpec"
 
 
 def _print_plan(tables: Tables) -> None:
+    from mmm_pipeline.report.plan_advice import leans_on_timing
     from mmm_pipeline.report.wording import chance, counted, days, interval, number
 
     from .summary import say
@@ -122,7 +132,8 @@ def _print_plan(tables: Tables) -> None:
         say(overall["note"])
     click.echo(
         f"{days(overall['start'], overall['end'])} ({counted(overall['weeks'], 'week')}). "
-        f"ROI is {unit} per unit of spend."
+        f"ROI is {unit} per unit of spend"
+        + (" (revenue × margin), so 1 breaks even." if unit == "profit" else ".")
     )
     _print_lines(tables["budget_plan"], overall)
     _print_months(tables["media_plan_by_month"])
@@ -132,6 +143,8 @@ def _print_plan(tables: Tables) -> None:
         overall["gain_mean"]
     ):
         rows.append(change_row("KPI from moving money alone", overall, "gain_from_moving"))
+    if leans_on_timing(overall):
+        rows.append(change_row("KPI from the choice of weeks alone", overall, "gain_from_timing"))
     print_table(
         ["Against a year before", "Change", "90% range"], rows + net_rows(overall, "net_gain")
     )
@@ -207,20 +220,16 @@ def _print_months(months: "pd.DataFrame") -> None:
     print_table(["Month", *table.columns, "Total"], rows)
 
 
-def _print_test(tables: Tables) -> None:
-    from mmm_pipeline.report.wording import capital, days, listed, number
+def _print_test(inputs: "ReportInputs") -> None:
+    from mmm_pipeline.report.next_test_advice import next_test_advice
 
-    best = tables["next_tests"].to_dict("records")[0]
-    if not best["pays"]:
-        click.echo("No test pays, so the plan has none.")
-        return
-    geos = f", in {listed(best['geos'].split('|'), 99)}" if isinstance(best["geos"], str) else ""
-    if "media_plan_with_test" not in tables:
-        click.echo(f"The best test is {best['test']}{geos}, but it does not fit into this plan.")
-        return
-    click.echo(
-        f"{capital(best['test'])}: {days(best['start'], best['end'])}{geos}. "
-        f"It changes spend by {number(best['spend_delta'], True)}."
-    )
+    from .summary import say
+
+    best = inputs["next_tests"].iloc[0]
+    click.secho("\nWhat to test next", bold=True)
+    for sentence in next_test_advice(inputs):
+        say(sentence, "  ")
+    if not inputs.has("media_plan_with_test"):
+        say("It does not fit into this plan." if best["pays"] else "The plan has no test.", "  ")
     if isinstance(best["geo_lift_spec"], str):
         click.echo(f"\n{best['geo_lift_spec']}")

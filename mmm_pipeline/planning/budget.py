@@ -8,11 +8,13 @@ import pandas as pd
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.model.grain import share_of_weeks
+from mmm_pipeline.model.media_plan import RECENT_WEEKS
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.runtime import one_thread
 from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.budget import BudgetSpec
 from mmm_pipeline.spec.sources import PanelSpec
+from mmm_pipeline.timeseries.kernels import YEAR
 
 from .feasible import NoPlan
 from .goals import Planner
@@ -24,6 +26,7 @@ from .remaining import remaining
 from .supplied import on_weeks
 
 DRAWS = 1_000
+MUCH_GROWTH = 1.5
 
 
 @one_thread()
@@ -50,12 +53,13 @@ def plan_budget(
             raise
         # What was spent has made the rules impossible, which is no reason to withhold the model.
         raise NotApplicable(f"{note} But no plan for it meets every rule. {conflict}") from None
+    note = " ".join(filter(None, [note, _outgrown(horizon)]))
     frontier = [score(own) | {"advised": own is spend} for own in planner.frontier(spend)]
     tables = {
         "media_plan": _weekly_table(horizon, spend),
         "media_plan_by_month": _monthly_table(horizon, spend),
         "budget_plan": _lines(planner, spend, yours),
-        "budget_summary": pd.DataFrame([_summary(planner, spend, score) | {"note": note}]),
+        "budget_summary": pd.DataFrame([_summary(planner, spend, score) | {"note": note or None}]),
         "budget_frontier": pd.DataFrame(frontier),
     }
     if yours is not None:
@@ -114,8 +118,31 @@ class _Scores:
         gain = self.caused(spend) - self.caused(self.horizon.usual_at(spend.sum()))
         return summary("gain_from_moving", gain) | {"chance_from_moving": (gain > 0).mean()}
 
+    def timing(self, spend: Floats) -> dict[str, Any]:
+        """Against the same amounts by geo and channel, each in its usual weeks if it has any."""
+        usual, totals = self.horizon.usual, spend.sum(axis=2, keepdims=True)
+        sums = usual.sum(axis=2, keepdims=True)
+        as_usual = np.divide(usual * totals, sums, out=spend.copy(), where=sums > 0)
+        return summary("gain_from_timing", self.caused(spend) - self.caused(as_usual))
+
     def behind(self, spend: Floats, advised: Floats) -> dict[str, Any]:
         return summary("against_advised", self.caused(spend) - self.caused(advised))
+
+
+def _outgrown(horizon: Horizon) -> str | None:
+    """A warning if the business has left the spend of a year before, which a plan starts from."""
+    weekly = horizon.problem.data.media.spend.sum(axis=(0, 1))
+    now, then = weekly[-RECENT_WEEKS:], weekly[-YEAR - RECENT_WEEKS : -YEAR]
+    if len(then) < RECENT_WEEKS or not then.any():
+        return None
+    if 1 / MUCH_GROWTH < (growth := now.sum() / then.sum()) < MUCH_GROWTH:
+        return None
+    remedy = "set a `min` or `max` for any channel whose share has changed since"
+    return (
+        f"The last {RECENT_WEEKS} weeks spent {growth:.1f} times as much as a year before. The plan "
+        "is measured from a year before, and so are its limits: "
+        f"{'' if horizon.spec.total else 'give it a `total`, and '}{remedy}."
+    )
 
 
 def _summary(planner: Planner, spend: Floats, score: _Scores) -> dict[str, Any]:
@@ -133,6 +160,7 @@ def _summary(planner: Planner, spend: Floats, score: _Scores) -> dict[str, Any]:
         "roi_planned": own.pop("roi"),
         **own,
         **score.moving(spend),
+        **score.timing(spend),
         "target_kpi": target or np.nan,
         "chance_of_target": (planner.scoring.kpi(spend) >= target).mean() if target else np.nan,
     }

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
@@ -25,6 +26,7 @@ from .usual import typical_amounts
 
 MAX_WEEKS_AHEAD = 156
 MAX_DESIGNS = 4
+MOST_FALSE_ALARMS = 0.6
 CHANGES = {"pause": -1.0, "double": 1.0}
 RUNNING = 0.6
 """A test waits for weeks in which its channel spends at least this share of its planned average."""
@@ -64,7 +66,10 @@ class Candidates:
         """The spec's candidates, or else every running channel paused and doubled under each design."""
         if stated := self.spec.planning.candidates:
             return [self._stated(name, test) for name, test in stated.items()]
-        return list(self._proposed(_geo_designs(power) if power is not None else self._national()))
+        level = self.spec.geo_design.level
+        return list(
+            self._proposed(self._national() if power is None else _geo_designs(power, level))
+        )
 
     def _media(self, weeks: int) -> MediaPlan:
         """The data, followed by this many weeks of the plan."""
@@ -168,11 +173,18 @@ def _step(media: MediaPlan, before: float, after: float) -> Contrast:
     return Contrast(changed, unchanged, read)
 
 
-def _geo_designs(power: pd.DataFrame) -> list[Design]:
-    """For each size and length: the longest cooldown, with the pretest that is most precise."""
+def _geo_designs(power: pd.DataFrame, level: float) -> list[Design]:
+    """For each size and length: the longest cooldown, and the longest pretest, as a readout uses.
+
+    Where intervals at this level missed too often on the history, the error is widened to match.
+    """
     power = power[power["cooldown_weeks"] == power["cooldown_weeks"].max()]
-    best = power.sort_values("effect_se").drop_duplicates(["treated_geos", "test_weeks"])
+    power = power.sort_values("pretest_weeks", ascending=False)
+    power = power.drop_duplicates(["treated_geos", "test_weeks"])
+    missed = power["false_alarm_rate"].clip(1 - level, max(MOST_FALSE_ALARMS, 1 - level))
+    widening = special.ndtri((1 - level) / 2) / special.ndtri(missed / 2)
+    best = power.assign(se=power["effect_se"] * widening).nsmallest(MAX_DESIGNS, "se")
     return [
-        Design(tuple(row.treated.split("|")), row.test_weeks, row.cooldown_weeks, row.effect_se)
-        for row in best.head(MAX_DESIGNS).itertuples()
+        Design(tuple(row.treated.split("|")), row.test_weeks, row.cooldown_weeks, row.se)
+        for row in best.itertuples()
     ]

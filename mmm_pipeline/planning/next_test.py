@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import interpolate
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import NotApplicable
@@ -27,6 +28,8 @@ from .returns import Returns
 DRAWS = 2_000
 FACTORS = np.linspace(0, 2, 9)
 """What a channel's spend may be multiplied by, once a test has spoken."""
+BETWEEN = interpolate.CubicSpline(FACTORS, np.eye(len(FACTORS)))(np.linspace(0, 2, 41)).T
+"""Turns payoffs at FACTORS into those at steps of 5%, so that small moves count too."""
 MATERIAL = 0.0005
 """A test pays if it is worth this share of what paid media brings. Less is simulation noise."""
 
@@ -61,11 +64,15 @@ class Decision:
     def value(self, update: Update) -> float:
         """The KPI expected from choosing after the test's result, over choosing now."""
         after = update.mean(self.payoffs.reshape(len(self.payoffs), -1))
-        after = after.reshape(len(after), *self.payoffs.shape[1:])
+        after = after.reshape(len(after), *self.payoffs.shape[1:]) @ BETWEEN
         # Measured from each result's own mean for today's choice, which cancels sampling error.
-        today = self.payoffs.mean(axis=0).argmax(axis=1)
+        today = (self.payoffs.mean(axis=0) @ BETWEEN).argmax(axis=1)
         gain = after.max(axis=2) - after[:, np.arange(len(today)), today]
         return float(update.by_result(gain.sum(axis=1, keepdims=True)).mean())
+
+    def value_of_halving(self, roi: Floats, seed: int) -> float:
+        """The `value` of any test that is precise enough to halve the spread of these draws of ROI."""
+        return self.value(simulate_test(roi, roi.std() / np.sqrt(3), seed))
 
 
 @one_thread()
@@ -90,7 +97,11 @@ def rank_tests(
     reach = max(test.contrast.changed.weeks[-1] for test in tests) - posterior.data.weeks[0]
     posterior.media_scale(reach.days // 7 + 1)
     names, roi = _roi_with_totals(posterior)
-    designs, rows = [], []
+    designs, rows, least = [], [], MATERIAL * decision.at_stake
+    halved = {
+        channel: decision.value_of_halving(roi[:, names.index(channel)], spec.seed)
+        for channel in {test.channel for test in tests}
+    }
     for test in tests:
         lift = posterior.increment(*test.contrast)
         update = simulate_test(lift, test.se, spec.seed)
@@ -105,10 +116,14 @@ def rank_tests(
             "cost": cost,
             "net_value": value - cost,
             "net_worth": worth.per_unit * (value - cost) if worth.is_money else np.nan,
+            "pays": value - cost > least,
+            "value_if_halved": halved[test.channel] if halved[test.channel] > least else np.nan,
         }
         rows.append(_described(test) | measures)
-    ranking = pd.DataFrame(rows).sort_values(["net_value", "information_gain"], ascending=False)
-    ranking["pays"] = ranking["net_value"] > MATERIAL * decision.at_stake
+    # Among tests that do not pay, the least loss would be the one that changes and teaches nothing.
+    ranking = pd.DataFrame(rows)
+    ranking["merit"] = ranking["net_value"].where(ranking["pays"], ranking["information_gain"])
+    ranking = ranking.sort_values(["pays", "merit"], ascending=False).drop(columns="merit")
     ranking["rank"] = np.arange(1, len(ranking) + 1)
     ranking["information_rank"] = ranking["information_gain"].rank(method="first", ascending=False)
     best = tests[ranking.index[0]]

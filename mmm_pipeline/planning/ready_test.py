@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 
 from mmm_pipeline.model.data import MixData
 from mmm_pipeline.spec import MixSpec
+from mmm_pipeline.spec.sources import UNNAMED
 
 from .candidates import Proposal
 
@@ -48,6 +49,7 @@ def geo_lift_spec(test: Proposal, spec: MixSpec) -> str | None:
     )
     # The test lies after the weeks that the mix model may have been limited to.
     shared.get("panel", {}).pop("end", None)
+    shared["sources"] = [{k: _as_typed(v) for k, v in own.items()} for own in shared["sources"]]
     document = {"template": "geo_lift", "test": settings, **{k: v for k, v in shared.items() if v}}
     # Spend that is national, or split into campaigns, does not show what changed in these geos.
     if test.contrast.channels != (test.channel,) or not all(
@@ -62,3 +64,8 @@ def geo_lift_spec(test: Proposal, spec: MixSpec) -> str | None:
     )
     YAML().dump(document, text)
     return text.getvalue()
+
+
+def _as_typed(setting: Any) -> Any:
+    """A source's setting, with a single unnamed column written as just that column."""
+    return setting[UNNAMED] if isinstance(setting, dict) and list(setting) == [UNNAMED] else setting

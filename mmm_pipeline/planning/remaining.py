@@ -89,13 +89,13 @@ def _after_spending(problem: Problem, budget: BudgetSpec, panel: PanelSpec) -> R
     so_far = {"total": spent.sum(), "target_kpi": np.nansum(data.kpi[:, asked.start :])}
     for key, verb in (("total", "spent"), ("target_kpi", "reached")):
         if amount := getattr(budget, key):
-            note += f" Of its `{key}` of {amount:,.0f}, they have {verb} {so_far[key]:,.0f}."
+            note += f" So far {so_far[key]:,.0f} of its `{key}` of {amount:,.0f} is {verb}."
             left[key] = float(amount - so_far[key])
             if left[key] <= 0:
                 raise NotApplicable(
                     f"{note} So nothing is left to plan: raise it, or move the dates."
                 )
-    note += " The plan is for what remains, and their spend counts towards any bounds."
+    note += " The plan is for what remains, and the spend so far counts towards any bounds."
     return Remaining(ahead.model_copy(update=left), note, has_begun=True)
 
 

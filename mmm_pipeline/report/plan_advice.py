@@ -1,20 +1,22 @@
-"""The budget plan and the next test in sentences, and whether the plan counts as advice at all.
+"""The budget plan in sentences, and whether it counts as advice at all.
 
 A plan is for dated weeks, against the same weeks a year before. One that was stored in format 1 has
 no `media_plan`: it rescales the data's latest weeks, and is compared with those.
 """
 
 import math
+from typing import Any
 
 import pandas as pd
 
 from .inputs import ReportInputs, span_of
-from .wording import capital, chance, days, interval, listed, number
+from .wording import chance, interval, listed, number
 
 WORTH_MOVING = 0.67
 """The least chance of a gain at which moving the same budget is advised."""
 SMALL_MOVE = 0.02
 MOST_MOVES = 3
+MUCH_TIMING = 0.25
 
 
 def plan_weeks(inputs: ReportInputs) -> str:
@@ -32,6 +34,12 @@ def plan_is_advised(inputs: ReportInputs) -> bool:
     """Whether the budget plan may be shown as advice."""
     planned = inputs.has("budget_plan", "budget_summary")
     return planned and inputs.verdict != "fail" and not _reason_to_stay(inputs)
+
+
+def leans_on_timing(summary: Any) -> bool:
+    """Whether, in this row of `budget_summary`, much of the gain needs spend to change weeks."""
+    timing = summary.get("gain_from_timing_mean", 0)
+    return timing > 0 and timing > MUCH_TIMING * summary["gain_from_moving_mean"]
 
 
 def budget_advice(inputs: ReportInputs) -> str:
@@ -59,6 +67,13 @@ def _advice(inputs: ReportInputs) -> str:
         moving = _with_range(units.of_kpi(from_moving, True), summary, "gain_from_moving")
         others = "any change in the total, and in which channels run"
         told.append(f"Of that, {moving} comes from moving money. The rest is from {others}.")
+    if leans_on_timing(summary):
+        timing = units.of_kpi(summary["gain_from_timing_mean"], True)
+        told.append(
+            f"The choice of weeks alone brings {_with_range(timing, summary, 'gain_from_timing')}, "
+            "so the channels' totals are not enough: follow the plan by week, or set "
+            "`timing: last_year` to keep the usual weeks."
+        )
     repeats_the_gain = _same_total(summary) and summary.get("unit_worth") == 1
     if pd.notna(net := summary.get("net_gain_mean")) and not repeats_the_gain:
         worth = _with_range(units.money(net, True), summary, "net_gain")
@@ -67,26 +82,6 @@ def _advice(inputs: ReportInputs) -> str:
         reach = chance(summary["chance_of_target"])
         told.append(f"The chance of reaching the target of {number(target)} is {reach}.")
     return " ".join(told)
-
-
-def test_advice(inputs: ReportInputs) -> str:
-    if not inputs.has("next_tests"):
-        return inputs.skipped.get("lift_design", "")
-    units, best = inputs.units, inputs["next_tests"].iloc[0]
-    if not best["pays"]:
-        return "No test pays: none would improve the budget plan by more than it costs."
-    where = f" ({listed(best['geos'].split('|'))})" if isinstance(best["geos"], str) else ""
-    when = f", from {days(best['start'], best['end'])}" if pd.notna(best.get("start")) else ""
-    worth = (
-        f"{units.money(best['net_value'] * units.worth)} in {units.worth_name}"
-        if units.worth
-        else units.named(best["net_value"])
-    )
-    return (
-        f"{capital(best['test'])}{where}{when}. That changes spend by "
-        f"{units.money(best['spend_delta'], True)}. It should narrow the range of that ROI by "
-        f"{best['reduction_pct']:.0f}%, and is worth about {worth} after its cost."
-    )
 
 
 def _summary(inputs: ReportInputs) -> pd.Series:

@@ -5,6 +5,7 @@ from mmm_pipeline.spec import MixSpec
 from . import advice, plan_advice
 from .caveats import caveats
 from .inputs import ReportInputs
+from .next_test_advice import next_test_advice
 from .readout import Readout
 from .wording import VERDICTS, percent
 
@@ -57,7 +58,7 @@ def conclusions(inputs: ReportInputs) -> list[tuple[str, list[str]]]:
             *advice.outcome_results(inputs),
         ],
         "What to move": [plan_advice.budget_advice(inputs)],
-        "What to test next": [plan_advice.test_advice(inputs)],
+        "What to test next": next_test_advice(inputs),
         CAVEATS: caveats(inputs),
     }
     return [(heading, sentences) for heading, sentences in told.items() if any(sentences)]

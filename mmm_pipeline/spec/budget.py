@@ -141,7 +141,8 @@ class BudgetSpec(Section):
     def undated(self) -> Self:
         """Without its dates, and without the amounts that hold for those dates as a whole."""
         dated = {"start", "end", "weeks", "total", "target_kpi", "groups", "geos"}
-        kept = self.model_dump(exclude=dated) | {"by_geo": self.by_geo or bool(self.geos)}
+        kept = self.model_dump(exclude=dated)
+        kept["by_geo"] = self.by_geo or bool(self.geos)
         for rules in kept["channels"].values():
             rules.update(min=None, max=None)
         return self.model_validate(kept)

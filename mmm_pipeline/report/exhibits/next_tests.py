@@ -28,7 +28,8 @@ def next_tests(inputs: ReportInputs) -> Table | None:
         Column("Cost", "cost"),
     ]
     note = (
-        "Best first. Value is the gain from a better budget plan, and cost is what the test gives "
+        "Those that pay come first, and then the most informative. Value is the gain from a year "
+        "of better budgets, and cost is what the test gives "
         f"up, both in {units.worth_name if units.worth else units.the_kpi}."
     )
     return Table("Possible tests", note, rows, columns)
@@ -52,7 +53,9 @@ def lift_design(inputs: ReportInputs) -> Chart:
     best, designs = inputs["next_tests"]["test"].iloc[0], inputs["lift_design"]
     data = inputs.units.roi_in_money(designs[designs["test"] == best])
     note = f"{capital(best)}: 94% ranges of ROI today, and after a typical result."
-    return Chart("What the best test would teach", note, data.filter(regex="^(channel|roi_)"), draw)
+    return Chart(
+        "What the first of these would teach", note, data.filter(regex="^(channel|roi_)"), draw
+    )
 
 
 @CHARTS.of("tbr_power", "tbr_power_curve")
