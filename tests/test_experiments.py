@@ -257,3 +257,18 @@ def test_campaign_impact_handles_days_without_conversions_by_date(tmp_path):
     assert effects.loc[("before_after", "mean"), "estimate"] > effect["high"]
     write_project(tmp_path, {"a.csv": account.assign(leads=5)}, spec)
     assert "5 in every period" in mmm(project, "run", code=2).output
+
+
+def impact_of(root, table, start, **keys):
+    source = {"file": "raw/a.csv", "date": "date", "kpi": "sales"} | keys
+    spec = {"template": "campaign_impact", "sources": [source], "change": {"start": start}}
+    return finished(write_project(root, {"a.csv": table}, spec), last="impact")
+
+
+@pytest.mark.parametrize("role", ["controls", "levers"])
+def test_a_promotion_is_not_taken_for_the_effect_of_a_change(tmp_path, role):
+    promo = np.isin(np.arange(98) // 7, [2, 6, 12, 13]) * 1.0
+    sales = np.random.default_rng(0).normal(100 + 50 * promo, 1).round(2)
+    table = pd.DataFrame({"date": pd.date_range("2025-01-06", periods=98), "sales": sales})
+    version = impact_of(tmp_path, table.assign(promo=promo), "2025-03-31", **{role: "promo"})
+    assert abs(version.table("impact")["estimate"][0]) < 2

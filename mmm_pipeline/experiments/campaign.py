@@ -8,6 +8,7 @@ from statsmodels.tsa.stattools import breakvar_heteroskedasticity_test
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError, suggest
+from mmm_pipeline.panel.roles import CONTROLS
 from mmm_pipeline.spec import CampaignImpactSpec
 from mmm_pipeline.spec.experiments import Change
 
@@ -42,8 +43,9 @@ def read_campaign(spec: CampaignImpactSpec, history: History) -> Readout:
         raise InputError("change.pattern: a weekly pattern needs daily rows.")
     angles = np.outer(np.arange(1, YEARLY_HARMONICS + 1), 2 * np.pi * dates.day_of_year / 365.25)
     given = [
-        history.table("control", name).mean(axis=1).to_numpy()[span]
-        for name in history.names("control")
+        history.table(role, name).mean(axis=1).to_numpy()[span]
+        for role in CONTROLS
+        for name in history.names(role)
     ]
     controls = np.reshape(
         [*given, *([*np.sin(angles), *np.cos(angles)] * (pattern == "yearly"))], (-1, len(y))

@@ -19,7 +19,7 @@ def impact(version: Version) -> Output:
     if isinstance(spec, GeoLiftSpec):
         readout = experiments.read_geo_lift(version.model, spec, _history(version, *MEASURED))
     elif isinstance(spec, CampaignImpactSpec):
-        readout = experiments.read_campaign(spec, _history(version, *MEASURED, "control"))
+        readout = experiments.read_campaign(spec, _history(version, *MEASURED, "control", "lever"))
     else:
         return _named_tests(version)
     version.write_json("impact_measures", readout.measured())
