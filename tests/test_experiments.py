@@ -272,3 +272,17 @@ def test_a_promotion_is_not_taken_for_the_effect_of_a_change(tmp_path, role):
     table = pd.DataFrame({"date": pd.date_range("2025-01-06", periods=98), "sales": sales})
     version = impact_of(tmp_path, table.assign(promo=promo), "2025-03-31", **{role: "promo"})
     assert abs(version.table("impact")["estimate"][0]) < 2
+
+
+def test_a_kpi_that_is_given_by_month_is_not_read_as_weeks(tmp_path):
+    def rows(starts, length):
+        sales = np.random.default_rng(0).normal(100, 5, len(starts)) * (length.days + 1)
+        return pd.DataFrame({"date": starts, "last": starts + length, "sales": sales.round(2)})
+
+    firsts = pd.date_range("2023-01-01", "2024-07-01", freq="MS")
+    months = rows(firsts[:-1], firsts[1:] - firsts[:-1] - pd.Timedelta(days=1))
+    with pytest.raises(InputError, match="by day or week"):
+        impact_of(tmp_path, months, "2024-05-01", end="last")
+    weeks = rows(pd.date_range("2024-07-01", periods=30, freq="7D"), pd.Timedelta(days=6))
+    version = impact_of(tmp_path, pd.concat([months, weeks]), "2024-12-30", end="last")
+    assert version.table("impact_series")["date"].min() == pd.Timestamp("2024-07-01")

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from mmm_pipeline.errors import InputError
 from mmm_pipeline.panel.roles import NATIONAL
 
 
@@ -17,8 +18,22 @@ class History:
     """The length of a period: 1 or 7."""
 
     @classmethod
-    def of(cls, panel: pd.DataFrame, daily: pd.DataFrame, roles: tuple[str, ...]) -> "History":
-        """Daily if every variable with one of the `roles` is."""
+    def of(
+        cls, panel: pd.DataFrame, daily: pd.DataFrame, grains: pd.DataFrame, roles: tuple[str, ...]
+    ) -> "History":
+        """Daily if every variable with one of the `roles` is.
+
+        It begins after the last period for which the KPI was given by month or the like. Spread
+        over weeks, such a KPI looks far steadier than it is, and effects are found where none are.
+        """
+        long = grains["period_end"] - grains["period_start"] >= pd.Timedelta(days=7)
+        if len(ends := grains.loc[long & (grains["role"] == "kpi"), "period_end"]):
+            panel = panel[panel["week"] > ends.max()]
+        if panel.empty:
+            raise InputError(
+                "An experiment needs the KPI by day or week, and the sources give it for longer "
+                "periods. Download it again with that breakdown."
+            )
         needed = panel.loc[panel["role"].isin(roles), "variable"]
         if needed.isin(daily["variable"].unique()).all():
             return cls(daily, 1)

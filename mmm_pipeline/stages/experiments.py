@@ -36,7 +36,10 @@ def tbr_power(version: Version) -> Output:
     weekly = version.table("panel")
     spec = model.with_unit_shown(version.mix_spec, version.table("reconciliation"))
     spend = weekly.query("role == 'spend'").groupby("geo")["value"].sum() / weekly["week"].nunique()
-    history = _history(version, "kpi")
+    try:
+        history = _history(version, "kpi")
+    except InputError as error:
+        raise NotApplicable(str(error)) from None
     for period in spec.model.leave_out:
         history = history.without(period.start, period.end)
     # The precision is stated in money where the KPI has a value, and the study works in the KPI.
@@ -49,7 +52,9 @@ def tbr_power(version: Version) -> Output:
 
 
 def _history(version: Version, *roles: str) -> "experiments.History":
-    return experiments.History.of(version.table("panel"), version.table("daily"), roles)
+    return experiments.History.of(
+        version.table("panel"), version.table("daily"), version.table("grains"), roles
+    )
 
 
 def _named_tests(version: Version) -> Output:
@@ -61,7 +66,9 @@ def _named_tests(version: Version) -> Output:
         assert isinstance(spec, GeoLiftSpec)
         try:
             tables = panels.build_panel(spec, version.files)
-            history = experiments.History.of(tables["panel"], tables["daily"], MEASURED)
+            history = experiments.History.of(
+                tables["panel"], tables["daily"], tables["grains"], MEASURED
+            )
             readout = experiments.read_geo_lift(name, spec, history)
         except InputError as error:
             raise InputError(f"Lift test {name}: {error}") from None
