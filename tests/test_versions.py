@@ -35,3 +35,18 @@ def test_pruning_spares_a_version_between_its_stages(tmp_path, monkeypatch):
     monkeypatch.setattr(running, "run_stage", pruning_first)
     running.run_up_to(version, "panel")
     assert prune(project, "main", keep=0) == [version]
+
+
+def test_pruning_finishes_what_a_killed_prune_began(tmp_path):
+    old = (project := campaign(tmp_path)).register("main")
+    campaign(tmp_path, 1).register("main")
+    (leftover := old.path.with_name(f".{old.name}.partial") / "tables").mkdir(parents=True)
+    assert prune(project, "main", keep=0) == [old]
+    assert not leftover.parent.exists()
+
+
+def test_two_specs_of_one_name_are_refused(tmp_path):
+    spec = (project := campaign(tmp_path)).models()["main"]
+    spec.with_suffix(".yml").write_bytes(spec.read_bytes())
+    with pytest.raises(InputError, match=r"main\.yaml and main\.yml"):
+        project.register("main")

@@ -75,6 +75,8 @@ class Project:
                 f"models/{models[name].name}: a model's name has up to 64 letters, digits, "
                 "hyphens and underscores. Rename the file."
             )
+        if models[name].suffix == ".yml" and models[name].with_suffix(".yaml").exists():
+            raise InputError(f"models holds both {name}.yaml and {name}.yml. Rename or delete one.")
         return name
 
     def spec(self, model: str) -> Spec:

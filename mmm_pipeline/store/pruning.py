@@ -22,7 +22,11 @@ def prune(
         idle = [v for v in versions if not v.progress.is_running and v.name not in queued]
         spared = [publisher.live, project.latest(model), *versions[::-1][:keep]]
         doomed = [version for version in idle if version not in spared]
-        for version in () if dry_run else idle:
+        if dry_run:
+            return doomed
+        for half_deleted in project.data.glob(f"versions/.{model}-{'?' * 12}{PARTIAL}"):
+            remove(half_deleted)
+        for version in idle:
             if version in doomed:
                 # Renamed first, so that a version is never seen half deleted.
                 remove(version.path.rename(version.path.with_name(f".{version.name}{PARTIAL}")))
