@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.exports.records import read_records
-from mmm_pipeline.panel.stage import Files
+from mmm_pipeline.panel.loader import Files
 from mmm_pipeline.spec.calibration import Calibration, LiftFile, LiftModel, LiftTest
 from mmm_pipeline.spec.load import explain
 from mmm_pipeline.text import fold

@@ -14,8 +14,8 @@ from . import guards, roles
 from .data_checks import data_checks
 from .geos import name_geos, share_out, with_population
 from .grains import grains
+from .loader import Files, Loader
 from .reconcile import reconciliation
-from .stage import Files, Stage
 from .window import find_window, step_in_days
 
 FACTS = """create temp table facts (
@@ -39,37 +39,37 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         for kind in ("flows", "audience", "media", "controls", "sparse"):
             db.execute(f"set variable {kind} = ?", [list(getattr(roles, kind.upper()))])
         left_out = spec.model.leave_out if isinstance(spec, MixSpec) else ()
-        stage = Stage(db, spec.sources, spec.panel, bool(left_out), _kpi_is_money(spec))
+        loader = Loader(db, spec.sources, spec.panel, bool(left_out), _kpi_is_money(spec))
         files = functools.cache(files)
         for number in sorted(range(len(spec.sources)), key=lambda n: not spec.sources[n].kpi):
-            stage.add_source(number, files)
+            loader.add_source(number, files)
         step = step_in_days(db, spec.panel)
         db.execute(f"set variable step = {step}")
         guards.refuse_excess(db, step)
-        _load(db, downloads=pd.DataFrame(stage.downloads).rename_axis("download").reset_index())
+        _load(db, downloads=pd.DataFrame(loader.downloads).rename_axis("download").reset_index())
         db.execute(_script("daily"))
-        guards.refuse_double_counting(db, stage)
+        guards.refuse_double_counting(db, loader)
 
-        window = find_window(db, spec.sources, stage.coverage, spec.panel, step, left_out)
+        window = find_window(db, spec.sources, loader.coverage, spec.panel, step, left_out)
         _load(db, sources=window.sources, days=window.days)
-        guards.refuse_divided_audience(db, stage)
-        guards.settle_geos(db, stage)
+        guards.refuse_divided_audience(db, loader)
+        guards.settle_geos(db, loader)
         db.execute(
-            "create temp table flags as select unnest(?::text[]) as name", [list(stage.categories)]
+            "create temp table flags as select unnest(?::text[]) as name", [list(loader.categories)]
         )
         db.execute(_script("weekly"))
         if not isinstance(spec, CampaignImpactSpec):  # It handles missing days by date.
-            guards.refuse_missing(db, stage, spec.sources, weeks_only=isinstance(spec, MixSpec))
+            guards.refuse_missing(db, loader, spec.sources, weeks_only=isinstance(spec, MixSpec))
 
-        panel = _without_reference_categories(db.sql("from weekly").df(), stage.categories)
-        panel = name_geos(with_population(panel, spec.panel), stage.geo_names)
+        panel = _without_reference_categories(db.sql("from weekly").df(), loader.categories)
+        panel = name_geos(with_population(panel, spec.panel), loader.geo_names)
         panel = share_out(panel, db, spec.sources)
-        daily = name_geos(db.sql(_script("daily_rows")).df(), stage.geo_names)
+        daily = name_geos(db.sql(_script("daily_rows")).df(), loader.geo_names)
         daily = daily[daily["variable"].isin(panel["variable"])]
         tables = {
             "panel": panel.sort_values(["role", "variable", "geo", "week"], ignore_index=True),
             "daily": daily.sort_values(["role", "variable", "geo", "date"], ignore_index=True),
-            "reconciliation": reconciliation(db, stage.ledger),
+            "reconciliation": reconciliation(db, loader.ledger),
         }
         if panel.empty:
             raise InputError("No week is complete. Check the sources' dates.")
@@ -77,7 +77,7 @@ def build_panel(spec: Spec, files: Files, database: Path | None = None) -> dict[
         ((unstated,),) = db.sql(UNSTATED).fetchall()
         tables["data_checks"] = data_checks(
             tables["panel"],
-            [*window.findings, *stage.findings],
+            [*window.findings, *loader.findings],
             unstated or 0,
             isinstance(spec, MixSpec),
         )

@@ -7,8 +7,8 @@ import duckdb
 from mmm_pipeline.errors import InputError, suggest
 from mmm_pipeline.spec.sources import Source
 
+from .loader import Loader
 from .roles import NATIONAL
-from .stage import Stage
 
 MAX_SERIES_DAYS = 10_000_000
 
@@ -24,7 +24,7 @@ def refuse_excess(db: duckdb.DuckDBPyConnection, step: int) -> None:
         )
 
 
-def refuse_double_counting(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
+def refuse_double_counting(db: duckdb.DuckDBPyConnection, loader: Loader) -> None:
     """Two sources may add up a channel, or a KPI that both name, and nothing else."""
     clash = db.sql(
         """select variable, date, min(download), max(download) from stated
@@ -32,14 +32,14 @@ def refuse_double_counting(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
         group by role, variable, geo, date having count(*) > 1 order by date limit 1"""
     ).fetchall()
     for variable, day, *downloads in clash:
-        files = " and ".join(stage.downloads[number].file for number in downloads)
+        files = " and ".join(loader.downloads[number].file for number in downloads)
         raise InputError(
             f"{files} both give {variable} for {day}. Keep one; or, for parts of a KPI that add up, "
             "write `kpi: {revenue: column}` with the same name in both."
         )
 
 
-def refuse_divided_audience(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
+def refuse_divided_audience(db: duckdb.DuckDBPyConnection, loader: Loader) -> None:
     """People who are reached twice count once, so a week's reach cannot be made of other rows."""
     wrong = db.sql(
         """select max("column"), week, max(download), max(line), sum(nonzero) > 1
@@ -52,14 +52,14 @@ def refuse_divided_audience(db: duckdb.DuckDBPyConnection, stage: Stage) -> None
     ).fetchall()
     for column, week, download, line, several in wrong:
         raise InputError(
-            f"{stage.downloads[download].file}, line {line}: {column} has "
+            f"{loader.downloads[download].file}, line {line}: {column} has "
             f"{'several rows in' if several else 'a row that runs beyond'} the week of {week}. Reach "
             "and frequency do not add up over days or campaigns. Download them by week, in weeks that "
             f"start on {week:%A}, with one row for the whole channel in each geo."
         )
 
 
-def settle_geos(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
+def settle_geos(db: duckdb.DuckDBPyConnection, loader: Loader) -> None:
     """Make the `geos` table: the KPI's, which no other source may go beyond."""
     found = db.sql(
         """select geo, bool_or(role = 'kpi'), min(download), min(line) from stated
@@ -73,9 +73,9 @@ def settle_geos(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
         )
     for geo, has_kpi, download, line in found if known != [NATIONAL] else ():
         if not has_kpi and geo != NATIONAL:
-            name, names = stage.geo_names[geo], [stage.geo_names[key] for key in known]
+            name, names = loader.geo_names[geo], [loader.geo_names[key] for key in known]
             raise InputError(
-                f'{stage.downloads[download].file}, line {line}: the KPI has no geo "{name}". '
+                f'{loader.downloads[download].file}, line {line}: the KPI has no geo "{name}". '
                 f"{suggest(name, names)} Add it to `panel.geo_aliases` or `panel.exclude_geos`."
             )
     geos = sorted({NATIONAL, *(geo for geo, *_ in found)})
@@ -83,7 +83,7 @@ def settle_geos(db: duckdb.DuckDBPyConnection, stage: Stage) -> None:
 
 
 def refuse_missing(
-    db: duckdb.DuckDBPyConnection, stage: Stage, sources: Sequence[Source], weeks_only: bool
+    db: duckdb.DuckDBPyConnection, loader: Loader, sources: Sequence[Source], weeks_only: bool
 ) -> None:
     """A flow needs a value on every day, and a control at least one in every week."""
     gaps = db.execute(
@@ -116,11 +116,11 @@ def refuse_missing(
             where (role, variable, geo, date) = (?, ?, ?, ?) and value is null""",
             [role, variable, geo, day],
         ).fetchall()
-        where = "".join(f"{stage.downloads[n].file}, line {line}" for n, line in empty[:1])
+        where = "".join(f"{loader.downloads[n].file}, line {line}" for n, line in empty[:1])
         raise InputError(
             f"{where or sources[source].pattern}: {column} is missing for "
             f"{'' if daily else 'the period from '}{day}"
-            f"{'' if geo == NATIONAL else f' in {stage.geo_names[geo]}'}"
+            f"{'' if geo == NATIONAL else f' in {loader.geo_names[geo]}'}"
             f"{f' ({days:,} days are missing in all)' if days > (1 if daily else 7) else ''}. "
             "Fill it in, or set `missing: zero` on the source if there really was none."
             + " For a closure or an outage, list its dates in `model.leave_out`."

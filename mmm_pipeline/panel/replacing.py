@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,17 @@ class Outcome:
     """The series that some file leaves out, on days when another shows that they ran."""
 
 
+class _Age(NamedTuple):
+    """What orders downloads from the oldest, by each field in turn."""
+
+    last_day: int
+    """The last that has values."""
+    date_in_name: tuple[str, ...]
+    last_amount: float
+    """That of the last day, which is fuller in the later download."""
+    name: str
+
+
 def replace_older(blocks: Sequence[Block], identity: Identity) -> Outcome:
     """Mark each block's `replaced` rows."""
     outcome = Outcome()
@@ -67,8 +79,7 @@ def replace_older(blocks: Sequence[Block], identity: Identity) -> Outcome:
     return outcome
 
 
-def _age(blocks: list[Block]) -> tuple:
-    """What orders downloads: the last day with values, a date in the name, then the fuller last day."""
+def _age(blocks: list[Block]) -> _Age:
     name = PurePosixPath(blocks[0].file).with_suffix("").as_posix().casefold()
     reach, latest = 0, 0.0
     for block in blocks:
@@ -80,14 +91,14 @@ def _age(blocks: list[Block]) -> tuple:
     stamps = re.findall(r"(?<!\d)(20\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)", name)
     by_name = re.sub(r"\d+", lambda number: number[0].zfill(20), name)
     chosen = blocks[0].source.overlapping_files == "replace"
-    return reach, max(stamps, default=()), 0 if chosen else latest, by_name
+    return _Age(reach, max(stamps, default=()), 0 if chosen else latest, by_name)
 
 
 class _Overlap:
     """One download, and the rows that stand so far on the days that it covers."""
 
     def __init__(
-        self, earlier: list[Block], own: list[Block], identity: Identity, ages: dict[str, tuple]
+        self, earlier: list[Block], own: list[Block], identity: Identity, ages: dict[str, _Age]
     ) -> None:
         self.blocks, self.name = [*earlier, *own], own[0].file
         self.identity, self.ages = identity, ages
@@ -177,10 +188,9 @@ class _Overlap:
         gone, come = meets(old, new), meets(new, old)
         alike = bool((gone & (old["size"] > 0)).any())
         absent = ~old["series"].isin(whole["series"])
-        later = self.ages[self.name][0] - max(
-            self.ages[self.blocks[n].file][0] for n in old["block"].unique()
-        )
-        old_names, new_names = renamed_series(old[absent], new[~come], alike, later > 0)
+        reached = max(self.ages[self.blocks[n].file].last_day for n in old["block"].unique())
+        later = self.ages[self.name].last_day > reached
+        old_names, new_names = renamed_series(old[absent], new[~come], alike, later)
         gone |= old["series"].isin(old_names)
         come |= new["series"].isin(new_names)
 
@@ -204,7 +214,7 @@ class _Overlap:
         if matters(missing) and matters(gained):
             split = not alike and (
                 old["series"].isin(whole["series"]).any()
-                or (later <= 0 and mismatch(missing, gained) > 0.05)
+                or (not later and mismatch(missing, gained) > 0.05)
             )
             if not split:
                 raise self._unsure(
@@ -263,22 +273,19 @@ class _Overlap:
 
     def _refuse_tie(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
         """Of two downloads that end on the same day, nothing in the rows says which is the newer."""
-        reach, stamp = self.ages[self.name][:2]
+        age = self.ages[self.name]
         for number, rows in before.groupby("block"):
             file = self.blocks[number].file
-            dated = () != self.ages[file][1] != stamp and report_name(file) == report_name(
-                self.name
-            )
-            if self.ages[file][0] == reach and not dated:
-                own = after[
-                    touching(
-                        after["start"], after["end"], [(rows["start"].min(), rows["end"].max())]
-                    )
-                ]
-                if before["block"].nunique() > 1:
-                    own = own[meets(own, rows)]
-                if mismatch(rows, own) > SLIGHT:
-                    raise self._unsure(rows, "has other amounts, and ends on the same day")
+            dated_earlier = self.ages[file].date_in_name not in ((), age.date_in_name)
+            named_in_order = dated_earlier and report_name(file) == report_name(self.name)
+            if self.ages[file].last_day != age.last_day or named_in_order:
+                continue
+            span = rows["start"].min(), rows["end"].max()
+            own = after[touching(after["start"], after["end"], [span])]
+            if before["block"].nunique() > 1:
+                own = own[meets(own, rows)]
+            if mismatch(rows, own) > SLIGHT:
+                raise self._unsure(rows, "has other amounts, and ends on the same day")
 
     def _refuse_unlike(self, before: pd.DataFrame, after: pd.DataFrame) -> None:
         """A restatement changes recent periods: a few, or all alike. Another store's file differs in

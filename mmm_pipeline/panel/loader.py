@@ -52,7 +52,7 @@ class Download:
 
 
 @dataclass
-class Stage:
+class Loader:
     """Fills the `facts` table, and keeps what reconciling it needs."""
 
     db: duckdb.DuckDBPyConnection
