@@ -16,9 +16,8 @@ from threadpoolctl import ThreadpoolController
 
 @functools.cache
 def _controller() -> ThreadpoolController:
-    importlib.import_module(
-        "scipy.linalg"
-    )  # It brings its own BLAS, which must be loaded to be found.
+    # SciPy brings its own BLAS, which must be loaded to be found.
+    importlib.import_module("scipy.linalg")
     return ThreadpoolController()
 
 

@@ -163,13 +163,13 @@ class Guesses:
         """Those that may be an amount of this business's, on these dates."""
         for header in headers:
             cells = self.cells(header)
-            name = re.sub(
-                PATTERNS["qualified_header"], "", plain(header)
-            )  # As in "Revenue ex VAT".
+            # "Revenue ex VAT" is no tax.
+            name = re.sub(PATTERNS["qualified_header"], "", plain(header))
             found = [why for why, words in RULED_OUT.items() if re.search(words, name)]
-            found += ["a ratio"] * cells.is_percent + ["always 0"] * (
-                not np.nan_to_num(cells.values).any()
-            )
+            if cells.is_percent:
+                found.append("a ratio")
+            if not np.nan_to_num(cells.values).any():
+                found.append("always 0")
             if found:
                 self.reasons[header] = found[0]
         return [header for header in headers if header not in self.reasons]

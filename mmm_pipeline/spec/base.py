@@ -68,6 +68,11 @@ def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
     return bounds
 
 
+def require_order(start: date, end: date | None) -> None:
+    if end and end < start:
+        raise ValueError("`end` is before `start`")
+
+
 def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 

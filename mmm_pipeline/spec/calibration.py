@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from .base import Day, FilePattern, ModelName, Names, Probability, Range, Section
+from .base import Day, FilePattern, ModelName, Names, Probability, Range, Section, require_order
 
 
 class Belief(Section):
@@ -97,8 +97,7 @@ class LiftTest(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.end < self.start:
-            raise ValueError("`end` is before `start`")
+        require_order(self.start, self.end)
         if self.spend_delta == 0:
             raise ValueError("`spend_delta` is 0, but a lift test changes spend")
         if (self.se is None) == (self.ci is None):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
-from .base import AnyCase, Day, Names, Probability, Section, listed
+from .base import AnyCase, Day, Names, Probability, Section, listed, require_order
 from .common import BaseSpec
 
 TbrMethod = Literal["robust", "classic", "orthogonal"]
@@ -48,8 +48,7 @@ class Dated(Section):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.end and self.end < self.start:
-            raise ValueError("`end` is before `start`")
+        require_order(self.start, self.end)
         return self
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from .base import AnyCase, Day, Names, Section, listed
+from .base import AnyCase, Day, Names, Section, listed, require_order
 
 Carryover = Annotated[Literal["flexible", "geometric", "delayed", "weibull"], AnyCase]
 Saturation = Annotated[Literal["hill", "logistic", "michaelis_menten"], AnyCase]
@@ -58,8 +58,7 @@ class LeftOut(Section):
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
-        if self.end < self.start:
-            raise ValueError("`end` is before `start`")
+        require_order(self.start, self.end)
         return self
 
 

@@ -2,14 +2,13 @@
 
 import hashlib
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, PositiveFloat, model_validator
 
 from .base import AnyCase, Day, EnvironmentVariable, FilePattern, Names, Section
 
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 UNNAMED = "*"
 QUERIES = ".queries/"
 """Where in the data folder the latest result of each query is kept."""
@@ -55,6 +54,7 @@ Currency = Annotated[str, AfterValidator(str.upper)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 Filter = dict[str, Names]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS = get_args(Weekday)
 
 
 class Reading(Section):
@@ -208,7 +208,7 @@ class PanelSpec(Section):
     """The currency of every amount in the panel."""
     rates: dict[Currency, PositiveFloat] = {}
     """What one unit of each other currency is worth in `currency`."""
-    population: dict[str, PositiveFloat] = Field(default={})
+    population: dict[str, PositiveFloat] = {}
     """Each geo's population, if no source has it."""
     geo_aliases: dict[str, str] = {}
     """Other names for geos, as `other name: name`."""
