@@ -19,16 +19,20 @@ class History:
 
     @classmethod
     def of(
-        cls, panel: pd.DataFrame, daily: pd.DataFrame, grains: pd.DataFrame, roles: tuple[str, ...]
+        cls,
+        panel: pd.DataFrame,
+        daily: pd.DataFrame,
+        grains: pd.DataFrame | None,
+        roles: tuple[str, ...],
     ) -> "History":
         """Daily if every variable with one of the `roles` is.
 
         It begins after the last period for which the KPI was given by month or the like. Spread
         over weeks, such a KPI looks far steadier than it is, and effects are found where none are.
         """
-        long = grains["period_end"] - grains["period_start"] >= pd.Timedelta(days=7)
-        if len(ends := grains.loc[long & (grains["role"] == "kpi"), "period_end"]):
-            panel = panel[panel["week"] > ends.max()]
+        if grains is not None and len(own := grains[grains["role"] == "kpi"]):
+            long = own["period_end"] - own["period_start"] >= pd.Timedelta(days=7)
+            panel = panel[panel["week"] > own.loc[long, "period_end"].max()]
         if panel.empty:
             raise InputError(
                 "An experiment needs the KPI by day or week, and the sources give it for longer "

@@ -52,9 +52,8 @@ def tbr_power(version: Version) -> Output:
 
 
 def _history(version: Version, *roles: str) -> "experiments.History":
-    return experiments.History.of(
-        version.table("panel"), version.table("daily"), version.table("grains"), roles
-    )
+    grains = version.table("grains") if version.has_table("grains") else None  # Not in format 1.
+    return experiments.History.of(version.table("panel"), version.table("daily"), grains, roles)
 
 
 def _named_tests(version: Version) -> Output:
