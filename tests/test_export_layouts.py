@@ -114,3 +114,8 @@ def test_a_flight_merged_across_a_plan_is_spread_over_its_weeks(read):
     book = workbook([["Channel", *(date(2026, 3, n) for n in (2, 9, 16))], ["TV", None, 900]])
     book.active.merge_cells("C2:D2")
     assert read(book) == [0, 450, 450]
+
+
+def test_two_months_across_the_top_are_a_plan_and_two_in_a_title_are_not(read):
+    assert read("Channel,Jan 2026,Feb 2026\nTV,100,200\nRadio,,50\n") == [100, 250]
+    assert read("Period,Feb 2026,Mar 2026\n" + MARCH) == [5, 7]

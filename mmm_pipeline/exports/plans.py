@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
 
@@ -19,11 +20,12 @@ TITLE_ROWS = 30
 
 def date_row(grid: Grid) -> tuple[int, list[int]] | None:
     """The first row that is mostly different dates, after any labels, and the columns that hold them."""
-    for top in np.flatnonzero(grid.filled[:TITLE_ROWS] >= MIN_DATES).tolist():
+    for top in np.flatnonzero(grid.filled[:TITLE_ROWS] > 2).tolist():
         cells = grid.row(top)
         dated = [i for i, cell in enumerate(cells) if _is_date(cell)]
         distinct = {cells[i] for i in dated}
-        if dated and dated[0] and len(distinct) >= max(MIN_DATES, grid.filled[top] / 3):
+        many = len(distinct) >= max(MIN_DATES, grid.filled[top] / 3)
+        if dated and dated[0] and (many or _heads_two_periods(grid, top, dated)):
             # In a table with several columns of dates, the rows below have dates too.
             below = [grid.row(row) for row in range(top + 1, min(top + 3, len(grid.lines)))]
             return None if all(_is_date(row[dated[0]]) for row in below) else (top, dated)
@@ -82,6 +84,16 @@ def unpivot(grid: Grid, date: str, values: Sequence[str]) -> Grid:
         table.merged = np.zeros((len(rows), len(table.cells)), np.int32)
         table.merged[:, 1 + len(labels) : 1 + len(labels) + len(values)] = merged
     return table
+
+
+def _heads_two_periods(grid: Grid, top: int, dated: list[int]) -> bool:
+    """Two dates may be a report's range, or a flight's. Consecutive months over numbers are a plan."""
+    if len(dated) != 2 or top + 1 == len(grid.lines):
+        return False
+    first, second = (parse_period(grid.row(top)[i], day_first=True) for i in dated)
+    below = [cell for i in dated if (cell := grid.row(top + 1)[i])]
+    amounts = below and all(re.match(NUMBER_LIKE, cell) for cell in below)
+    return bool(amounts and first and second and first[0] < first[1] == second[0] - timedelta(1))
 
 
 def _is_date(cell: str) -> bool:
