@@ -76,10 +76,12 @@ def respond(
     """
     weights, log_stretch = np.ascontiguousarray(weights), np.ascontiguousarray(log_stretch)
     exposure, (rows, weeks) = np.ascontiguousarray(exposure), exposure.shape
-    curves, saved = np.empty((rows, weeks)), np.empty((rows, 4, weeks))
+    # Were a row's four series side by side, the compiler could not rule out that they overlap, and
+    # would run these loops without vector instructions.
+    curves, saved = np.empty((rows, weeks)), np.empty((4, rows, weeks))
     for row in range(rows):
         series, channel = row_series[row], row_channel[row]
-        carried, log_ratio, rise, seen = saved[row, 0], saved[row, 1], saved[row, 2], saved[row, 3]
+        carried, log_ratio, rise, seen = saved[0, row], saved[1, row], saved[2, row], saved[3, row]
         half, stretch, curve = log_half[series, channel], log_stretch[series], curves[row]
         given, slot = exposure[row], quality_slot[series, channel]
         for t in range(weeks):
@@ -112,9 +114,9 @@ def respond_gradient(
     by_carried, by_seen = np.empty(weeks), np.empty(weeks)
     for row in range(rows):
         series, channel = row_series[row], row_channel[row]
-        carried, log_ratio, rise = saved[row, 0], saved[row, 1], saved[row, 2]
+        carried, log_ratio, rise = saved[0, row], saved[1, row], saved[2, row]
         pull, stretch, slot = by_curve[row], by_stretch[series], quality_slot[series, channel]
-        seen, total, weighted = saved[row, 3], 0.0, 0.0
+        seen, total, weighted = saved[3, row], 0.0, 0.0
         for t in range(weeks):
             by_log = pull[t] * rise[t]
             total += by_log

@@ -12,7 +12,7 @@ import numpy as np
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.inference import simd
 from mmm_pipeline.inference.jit import inner
-from mmm_pipeline.model.equation import Equation, Inputs, slots
+from mmm_pipeline.model.equation import Equation, Inputs
 
 if TYPE_CHECKING:
     from mmm_pipeline.model.setup import Setup
@@ -57,7 +57,8 @@ def inputs(setup: "Setup") -> Inputs:
             weights.T / np.exp(scales.period_log_size)[:, None],
         ),
         "is_observed": (cell, 1.0 - aside),
-        "gap_slot": (cell, slots(aside)),
+        "gap_series": (("gap",), aside.nonzero()[0]),
+        "gap_period": (("gap",), aside.nonzero()[1]),
         "gap_centre": (("gap",), setup.tuning.demand[aside]),
         "rotation": (("coordinate", "period"), setup.basis.rotation),
         "white": (("coordinate",), setup.basis.white),
@@ -77,8 +78,7 @@ def add(equation: Equation) -> None:
     media = (equation["week_weight"] * weekly).sum("slot").transpose(*kpi.dims)
     solved, baseline = _solved(kpi, typical, media, eta)
     free = equation["gap_centre"] + equation["kpi_sd"] * pmd.Flat("gap_demand", dims="gap")
-    observed = equation["is_observed"]
-    demand = observed * solved + equation.scatter(free, equation["gap_slot"])
+    demand = solved.isel(series=equation["gap_series"], period=equation["gap_period"]).set(free)
     pmd.Deterministic("log_demand", demand, dims=kpi.dims)
 
     # This factor keeps the process in units of the KPI, whatever share media has.
@@ -86,7 +86,7 @@ def add(equation: Equation) -> None:
     exponent = power * (equation["period_log_size"] + demand)
     process = factor * (math.exp(exponent) - 1) / power - equation["explained"]
     kpi_by_demand = eta * kpi + (1 - eta) * baseline
-    jacobian = exponent + math.log(factor) - observed * math.log(kpi_by_demand)
+    jacobian = exponent + math.log(factor) - equation["is_observed"] * math.log(kpi_by_demand)
     rotated = equation.project(process.transpose(*kpi.dims), equation["rotation"])
     pmd.Potential("kpi", jacobian.sum() + _gaussian(rotated, equation))
 
