@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 from mmm_pipeline import InputError
-from mmm_pipeline.inference.nuts import run_chains
+from mmm_pipeline.inference.nuts import Sampler
 from mmm_pipeline.model import draw_prior, fit
 from mmm_pipeline.model.beliefs import central_normal
 from mmm_pipeline.model.build import density_of, model_inputs
@@ -55,14 +55,9 @@ def test_the_density_and_the_previews_give_each_stated_range_its_credibility(tmp
     setup = Setup.untuned(problem)
     inputs = model_inputs(setup).isel(coordinate=[]).assign(baseline_share_precision=0.0)
     density = density_of(inputs.isel(period=[]))
-    points = run_chains(
-        density,
-        np.zeros(density.size),
-        sparse.eye_array(density.size, format="csr"),
-        chains=2,
-        draws=1_500,
-        seed=1,
-    )[0].flat
+    plain = np.zeros(density.size), sparse.eye_array(density.size, format="csr")
+    with Sampler(density, *plain, seeds=[1, 2], tune=400) as sampler:
+        points = sampler.draw(1_500).flat
     values = density.values(points, ["apparent_share", "log_inflation"])
     sampled = (values["apparent_share"] * np.exp(-values["log_inflation"])).values
     for share in (sampled, draw_prior(problem).share):

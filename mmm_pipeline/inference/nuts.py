@@ -1,17 +1,22 @@
 """Running nutpie's No-U-Turn sampler on a compiled density."""
 
 import functools
+from collections.abc import Sequence
+from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from mmm_pipeline.arrays import Floats
 
-from .density import Density
+from .density import Density, Table
 from .jit import c_function
+
+POLL_MS, ENDLESS = 10, 1_000_000
 
 
 class Chains(NamedTuple):
@@ -38,20 +43,75 @@ def _keeper() -> Any:
     return c_function(size(size, size, floats, floats, floats), _keep)
 
 
-def run_chains(
-    density: Density, origin: Floats, matrix: sparse.csr_array, **settings: Any
-) -> tuple[Chains, float]:
-    """NUTS in coordinates where a point is `origin + matrix @ position`, from scattered starts.
+class Sampler:
+    """NUTS chains that draw only as far as they are asked to, and can then be asked for more.
 
-    It also gives the mean number of gradients that a draw took.
+    They move in coordinates where a point is `origin + matrix @ position`, from scattered starts.
+    Each chain has its own thread and seed, so its draws do not depend on when it was paused.
     """
-    # Importing it takes a second, which a program that only reads draws is spared.
-    import nutpie
+
+    def __init__(
+        self, density: Density, origin: Floats, matrix: sparse.csr_array, seeds: Sequence[int],
+        tune: int, **settings: Any,
+    ) -> None:  # fmt: skip
+        # Importing it takes a third of a second, which a program that only reads draws is spared.
+        import nutpie
+
+        self._origin, self._matrix, self._tune = origin, matrix, tune
+        self._table = density.table(origin, matrix)
+        self._done = done = [0] * len(seeds)
+        self.gradients = 0
+        """How many the draws so far took, tuning included."""
+
+        def note(chain: int, progress: Any) -> None:
+            done[chain] = progress[0].finished_draws
+
+        model = _nutpie_model(density, self._table)
+        self._chains: list[Any] = [
+            nutpie.sample(
+                model, chains=1, seed=seed, tune=tune, draws=ENDLESS, blocking=False, return_raw_trace=True,
+                progress_bar=False, progress_callback=functools.partial(note, chain),
+                progress_rate=POLL_MS, **settings,
+            )
+            for chain, seed in enumerate(seeds)
+        ]  # fmt: skip
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for chain in self._chains:
+            chain.cancel()
+
+    def draw(self, draws: int) -> Chains:
+        """Each chain's first so many draws after tuning."""
+        total, running = self._tune + draws, dict(enumerate(self._chains))
+        for chain in self._chains:
+            chain.resume()
+        while running:
+            for number, chain in list(running.items()):
+                if self._done[number] >= total:
+                    running.pop(number).pause()
+                else:
+                    with suppress(TimeoutError):  # It returns only by raising the chain's error.
+                        chain.wait(timeout=POLL_MS / 1_000 / len(running))
+        positions, diverging, self.gradients = [], [], 0
+        for chain in self._chains:
+            (values,), (stats,) = chain.inspect().get_arrow_trace()
+            values, stats = (pa.record_batch(part).slice(0, total) for part in (values, stats))
+            positions.append(values["position"].flatten().to_numpy().reshape(total, -1))
+            diverging.append(stats["diverging"].to_numpy(zero_copy_only=False))
+            self.gradients += int(stats["n_steps"].to_numpy().sum())
+        points = [self._origin + own[self._tune :] @ self._matrix.T for own in positions]
+        return Chains(np.array(points), np.array(diverging)[:, self._tune :])
+
+
+def _nutpie_model(density: Density, table: Table) -> Any:
+    """The class that nutpie runs C callbacks through. Its Python callbacks would share one core."""
     from nutpie.compile_pymc import CompiledPyMCModel
 
-    size, table = density.size, density.table(origin, matrix)
-    # The class that nutpie runs C callbacks through; its Python callbacks would share one core.
-    compiled = CompiledPyMCModel(
+    size = density.size
+    return CompiledPyMCModel(
         compiled_logp_func=SimpleNamespace(address=density.model.address),  # type: ignore[arg-type]
         compiled_expand_func=_keeper(),
         initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
@@ -66,11 +126,4 @@ def run_chains(
         shared_var_keys={},
         logp_func=None,
         expand_func=None,
-    )
-    trace = nutpie.sample(compiled, save_warmup=False, progress_bar=False, **settings)
-    positions = trace["posterior"]["position"].values
-    points = origin + (matrix @ positions.reshape(-1, size).T).T
-    stats = trace["sample_stats"]
-    return Chains(points.reshape(positions.shape), stats["diverging"].values), float(
-        stats["n_steps"].mean()
     )

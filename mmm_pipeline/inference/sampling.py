@@ -1,6 +1,7 @@
 """Sampling that looks after itself: it goes on until the chains converge, or says what fell short."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,10 @@ from mmm_pipeline.arrays import Floats, evenly
 from .convergence import MAX_DIVERGENCES, Target, diagnose, shortfalls
 from .density import Density
 from .mode import whitening
-from .nuts import Chains, run_chains
+from .nuts import Chains, Sampler
+
+GROWTH = (1.4, 3)
+"""The least and the most by which a round multiplies the chains' length."""
 
 
 @dataclass(frozen=True)
@@ -19,13 +23,15 @@ class Effort:
     chains: int
     tune: int
     draws: int
-    """Per chain, in the first round. No more than this are kept."""
+    """Per chain, before the first look at convergence."""
     rounds: int
-    """At most. Each doubles the total that may be drawn."""
+    """How many looks may be taken. After each that falls short, the chains go on."""
+    kept: int = 1_500
+    """Per chain, at most. Longer chains are thinned."""
     depth: int = 9
     """A draw takes at most 2 to this power gradients."""
     gradients: int = 1_500_000
-    """No round is begun that would take the total past this, which bounds the time of a hard fit."""
+    """No round takes the total much past this, which bounds the time of a hard fit."""
 
 
 @dataclass(frozen=True)
@@ -56,44 +62,39 @@ def sample(
 ) -> tuple[Chains, Diagnostics]:
     """Chains whose watched quantities meet their group's target, if the effort allows.
 
-    Each further round adds the draws that seem to be lacking. Rounds that disagree are all kept,
-    since dropping one would hide a second mode. Only a round that diverged is replaced, by one
-    with smaller steps.
+    Each further round adds the draws that seem to be lacking. All draws count, since dropping some
+    would hide a second mode. Only chains that diverged are replaced, by ones with smaller steps.
     """
     origin, matrix = whitening(density, start, held)
-    runs: list[Chains] = []
-    tune, acceptance, left = effort.tune, 0.85, float(effort.gradients)
-    draws, spare = effort.draws, effort.draws * 2 ** (effort.rounds - 1)
-    for attempt in range(effort.rounds):
-        settings = {"chains": effort.chains, "tune": tune, "draws": draws, "maxdepth": effort.depth}
-        settings["adaptation"] = "low_rank" if density.size < 100 else "diag"  # type: ignore[assignment]
-        run, steps = run_chains(
-            density,
-            origin,
-            matrix,
-            seed=seed * 100 + attempt + 1,
-            target_accept=acceptance,
-            **settings,
-        )
-        runs.append(run)
-        left -= steps * effort.chains * (tune + draws)
-        joined = Chains(*(np.concatenate(part, axis=1) for part in zip(*runs, strict=True)))
-        taken, rate = joined.diverging.shape[1], float(joined.diverging.mean())
-        chains = Chains(*(part[:, evenly(taken, effort.draws)] for part in joined))
-        table = diagnose(watch(chains), effort.chains)
-        spare -= draws
-        if not (problems := shortfalls(table, targets, rate)) or spare < effort.draws:
-            break
-        # Every round tunes again, so one long round is quicker than two short ones.
-        wanted = table["group"].map({group: target.ess_bulk for group, target in targets.items()})
-        lacking = 1.3 * (wanted / table["ess_bulk"].fillna(1)).max() - 1
-        draws = int(np.clip(lacking, 1, 3) * taken)
-        if rate > MAX_DIVERGENCES:
-            runs, tune, acceptance = [], 2 * effort.tune, 1 - (1 - acceptance) / 2.5
-            draws, steps = effort.draws * 2**attempt, 1.5 * steps
-        draws = min(draws, spare, int(left / steps / effort.chains) - tune)
-        if draws < effort.draws:
-            break
-    count = joined.diverging.size
+
+    def started(restarts: int) -> Sampler:
+        return Sampler(
+            density, origin, matrix,
+            seeds=np.random.default_rng([seed, restarts]).integers(1, 2**31, effort.chains).tolist(),
+            tune=effort.tune * min(restarts + 1, 2),
+            maxdepth=effort.depth,
+            target_accept=1 - 0.15 / 2.5**restarts,
+            adaptation="low_rank" if density.size < 100 else "diag",
+        )  # fmt: skip
+
+    draws, restarts, left = effort.draws, 0, effort.gradients
+    with ExitStack() as stack:
+        sampler = stack.enter_context(started(restarts))
+        for rounds in range(1, effort.rounds + 1):
+            taken = sampler.draw(draws)
+            chains = Chains(*(part[:, evenly(draws, effort.kept)] for part in taken))
+            table, rate = diagnose(watch(chains), effort.chains), float(taken.diverging.mean())
+            problems, affordable = shortfalls(table, targets, rate), left / sampler.gradients
+            if not problems or rounds == effort.rounds or affordable < GROWTH[0]:
+                break
+            if rate > MAX_DIVERGENCES and affordable > 2.5:
+                stack.close()
+                left, restarts = left - sampler.gradients, restarts + 1
+                sampler = stack.enter_context(started(restarts))
+            else:
+                wanted = table["group"].map({group: own.ess_bulk for group, own in targets.items()})
+                lacking = 1.15 * (wanted / table["ess_bulk"].fillna(1)).max()
+                draws = int(draws * min(np.clip(lacking, *GROWTH), affordable))
+    count = taken.diverging.size
     said = f"After {count:,} draws, {'; '.join(problems)}." if problems else None
-    return chains, Diagnostics(table, rate, count, attempt + 1, said)
+    return chains, Diagnostics(table, rate, count, rounds, said)

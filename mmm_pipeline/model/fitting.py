@@ -19,7 +19,7 @@ from .setup import Setup
 
 LARGE = 2_500
 """Beyond this many series × weeks, fewer draws are taken and kept."""
-FULL = Effort(chains=4, tune=250, draws=1_200, rounds=6)
+FULL = Effort(chains=4, tune=250, draws=700, rounds=8)
 QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
 """Enough for a forecast's score or a mean ROI."""
 TARGETS = {
@@ -40,7 +40,9 @@ def sample_from(setup: Setup, density: Density, start: Floats, effort: Effort) -
     """The posterior of a setup that is tuned already, from a point near its mode."""
     data, latest = setup.problem.data, list[Posterior]()
     if data.kpi.size > LARGE:
-        effort = replace(effort, draws=effort.draws // 2, rounds=min(effort.rounds, 3), depth=7)
+        effort = replace(
+            effort, draws=effort.draws // 2, rounds=min(effort.rounds, 4), kept=600, depth=7
+        )
 
     def watch(chains: Chains) -> dict[str, pd.DataFrame]:
         latest[:] = [posterior_at(setup, density, chains.flat)]
