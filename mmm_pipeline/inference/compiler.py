@@ -26,6 +26,7 @@ from pytensor.xtensor import as_xtensor
 from . import callback, simd
 from .compiling import Layout
 from .jit import MATHS, digest, loop_sources
+from .ops import Sheared
 
 _INLINED: dict[str, Any] = {
     "no_cpython_wrapper": True,
@@ -74,6 +75,13 @@ def _graph(model: pm.Model) -> tuple[Layout, list[Any], list[Any]]:
     """The log density, its gradients and the kept values, as functions of plain tensors."""
     named = [*model.free_RVs, *model.deterministics]
     outputs: Any = [model.logp(), *(x.values for x in model.replace_rvs_by_values(named))]
+    for rv, transform in model.rvs_to_transforms.items():
+        if isinstance(transform, Sheared):
+            value, (offset,) = (
+                model.rvs_to_values[rv],
+                model.replace_rvs_by_values([transform.offset]),
+            )
+            outputs = graph_replace(outputs, {value: value - offset})
     lengths = list(model.dim_lengths.values())
     labelled = [*model.value_vars, *model.data_vars]
     plain = {x: pt.tensor(x.name, dtype=x.dtype, shape=(None,) * x.ndim) for x in labelled}

@@ -1,4 +1,4 @@
-"""Compiled loops as PyTensor operations, and a transform for positive parameters."""
+"""Compiled loops as PyTensor operations, and transforms that make parameters easier to sample."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 import pytensor.xtensor as ptx
-from pymc.dims.distributions.transforms import DimTransform
+from pymc.dims.distributions.transforms import DimTransform, LogOddsTransform
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
@@ -118,3 +118,14 @@ class Softplus(DimTransform):
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         return np.log(self.unit) + value - ptx.math.softplus(value)
+
+
+class Sheared(LogOddsTransform):
+    """Log odds, which the compiled model samples with `offset` added.
+
+    `offset` is a function of other parameters. It straightens a curved ridge between them and this
+    one, and has a Jacobian of 1. PyMC's own samplers see plain log odds.
+    """
+
+    def __init__(self, offset: Any) -> None:
+        self.offset = offset

@@ -61,6 +61,12 @@ class Equation:
 
         return {"default_transform": Softplus(unit)}
 
+    def sheared(self, offset: Any) -> dict[str, Any]:
+        """The option that samples a share's log odds plus `offset`, a sum that the data knows better."""
+        from mmm_pipeline.inference.ops import Sheared
+
+        return {"default_transform": Sheared(offset)}
+
     def scatter(self, values: Any, slot: Any, otherwise: float = 0.0) -> Any:
         """A labelled vector of `values` spread over the dimensions of `slot`, which `slots` made."""
         import pytensor.tensor as pt

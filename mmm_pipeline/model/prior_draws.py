@@ -66,6 +66,9 @@ class PriorSampler(Equation):
     def positive(self, unit: float) -> dict[str, Any]:
         return {}
 
+    def sheared(self, offset: Any) -> dict[str, Any]:
+        return {}
+
     def scatter(self, values: Any, slot: Any, otherwise: float = 0.0) -> Any:
         (dim,) = set(values.dims) - {"draw"}
         return values.pad({dim: (1, 0)}, constant_values=otherwise).isel({dim: slot})

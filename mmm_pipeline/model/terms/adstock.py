@@ -73,7 +73,10 @@ def add(equation: Equation) -> None:
     )
     rate = equation["delay_rate"] / math.where(form["flexible"], shared, 1.0)
     delay = pmd.Gamma("adstock_delay", equation["delay_shape"], rate, **equation.positive(3.0))
-    log_decay = math.log(pmd.Beta("adstock_decay", equation["decay_a"], equation["decay_b"]))
+    # A later peak with a quicker decay leaves nearly the same mark, along this curve.
+    trade_off = equation.sheared(form["flexible"] * 3.2 * math.log(1 + delay / 4))
+    decay = pmd.Beta("adstock_decay", equation["decay_a"], equation["decay_b"], **trade_off)
+    log_decay = math.log(decay)
 
     lag, log_week = equation["lag_weeks"], equation["log_week"]
     elapsed = math.where(form["weibull"], math.exp(delay * log_week), lag)
