@@ -1,5 +1,6 @@
 """The program that turns a PyMC model into machine code. `compiling.py` runs it in its own process."""
 
+import functools
 import gc
 import os
 import pickle
@@ -13,12 +14,14 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from llvmlite import binding as llvm
 from llvmlite import ir
 from numba.core import codegen
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from pymc.pytensorf import compile as compile_graph
 from pytensor import scalar
+from pytensor.compile.ops import DeepCopyOp
 from pytensor.graph import graph_replace, rewrite_graph
 from pytensor.link.numba.dispatch import basic
 from pytensor.xtensor import as_xtensor
@@ -40,6 +43,7 @@ VECTORISED = {
     scalar.Log: _scalar(lambda x: simd.log(x) if x > 1e-300 else -np.inf),
 }
 """Used in place of the C library's, which keep a loop from using vector instructions."""
+_same = _scalar(lambda x: x)
 
 
 def compile_model(build: Callable[[], pm.Model], machine: str, pointer: Path) -> None:
@@ -115,6 +119,8 @@ def _translate_equal_operations_once() -> None:
     def translate(op: Any, node: Any = None, **options: Any) -> Any:
         if type(op) in VECTORISED and node.inputs[0].type.dtype == "float64":
             return VECTORISED[type(op)]
+        if isinstance(op, DeepCopyOp):  # The callback copies every output anyway.
+            return _same
         function, key = basic.numba_funcify_and_cache_key(op, node=node, **options)
         if key is None or node is None:
             return function
@@ -136,8 +142,7 @@ def _optimise_only_the_whole() -> None:
             for function in self._final_module.functions:
                 if function.linkage.name == "linkonce_odr" and not function.is_declaration:
                     function.linkage = "internal"
-            # The second round removes the reference counting that the first one's inlining exposed.
-            optimise(self)
+            _simplify(self._final_module, self._codegen._tm)
             optimise(self)
 
     def assemble_whole(self: Any) -> None:
@@ -152,6 +157,19 @@ def _optimise_only_the_whole() -> None:
     codegen.JITCPUCodegen.set_env = lambda *_: None  # type: ignore[method-assign]
 
 
+def _simplify(module: Any, machine: Any) -> None:
+    """Inline the pieces and remove the reference counting between them, but leave loops as they are.
+
+    A loop that still counts references cannot use vector instructions, and once unrolled it never will.
+    """
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_unrolling = options.loop_vectorization = options.loop_interleaving = False
+    builder = llvm.create_pass_builder(machine, options)
+    passes = builder.getModulePassManager()
+    passes.add_refprune_pass()
+    passes.run(module, builder)
+
+
 def _count_references_plainly() -> None:
     """No array in the graph is shared between threads, and atomic counts take a sixth of its time."""
 
@@ -163,8 +181,14 @@ def _count_references_plainly() -> None:
     ir.IRBuilder.atomic_rmw = update
 
 
+def _let_sums_be_reordered() -> None:
+    """PyTensor adds up its sums in strict order, which keeps their loops from vector instructions."""
+    ir.IRBuilder.fadd = functools.partialmethod(ir.IRBuilder.fadd, flags=sorted(MATHS["fastmath"]))
+
+
 if __name__ == "__main__":
     gc.disable()
+    _let_sums_be_reordered()
     _count_references_plainly()
     rtsys.initialize(cpu_target.target_context)
     compile_model(*pickle.load(sys.stdin.buffer))
