@@ -15,6 +15,7 @@ import pytest
 import xarray as xr
 from helpers import problem_for
 from pymc_marketing.mmm import MMM
+from scipy import special
 
 from mmm_pipeline import InputError, interop, lift_design
 from mmm_pipeline.model import fit
@@ -119,9 +120,11 @@ def test_the_pymc_model_has_the_density_that_was_sampled(posterior, mmm):
     density, points = density_of(model_inputs(posterior.setup)), posterior.chains.flat[:3]
     logp = mmm.model.compile_fn(mmm.model.logp(sum=False), inputs=mmm.model.value_vars)
     names = {own.name: mmm.model.rvs_to_values[own].name for own in mmm.model.free_RVs}
+    unsheared = points.copy()  # PyMC's coordinate for decay is its plain log odds.
+    unsheared[:, density.positions["adstock_decay"]] = special.logit(posterior["adstock_decay"][:3])
     theirs = [
         sum(map(np.sum, logp({names[n]: point[at] for n, at in density.positions.items()})))
-        for point in points
+        for point in unsheared
     ]
     assert isinstance(mmm, MMM)
     np.testing.assert_allclose(np.diff(theirs), np.diff(density(points)), atol=1e-5)
