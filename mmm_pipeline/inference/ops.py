@@ -100,21 +100,22 @@ def project(rows: Any, matrix: Any) -> Any:
 
 
 class Softplus(DimTransform):
-    """Keeps a parameter positive: logarithmic well below `unit`, and linear above it.
+    """Keeps a parameter above `least`: logarithmic well within `unit` of that, and linear beyond.
 
     Under a plain logarithm, the steep side of the exponential forces the sampler to small steps.
     """
 
     name = "softplus"
 
-    def __init__(self, unit: float) -> None:
-        self.unit = unit
+    def __init__(self, unit: float, least: float) -> None:
+        self.unit, self.least = unit, least
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return value / self.unit + ptx.math.log1mexp(-value / self.unit)
+        excess = (value - self.least) / self.unit
+        return excess + ptx.math.log1mexp(-excess)
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return self.unit * ptx.math.softplus(value)
+        return self.least + self.unit * ptx.math.softplus(value)
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         return np.log(self.unit) + value - ptx.math.softplus(value)

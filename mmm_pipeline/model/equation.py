@@ -55,11 +55,14 @@ class Equation:
         """Leave a value for later terms, without storing it in the posterior."""
         self.parts[name] = value
 
-    def positive(self, unit: float) -> dict[str, Any]:
-        """The option that samples a positive parameter in logs below `unit`, and as itself above."""
+    def positive(self, unit: float, least: float = 0.0) -> dict[str, Any]:
+        """The option that samples a positive parameter in logs below `unit`, and as itself above.
+
+        `least` cuts off its prior's lower tail.
+        """
         from mmm_pipeline.inference.ops import Softplus
 
-        return {"default_transform": Softplus(unit)}
+        return {"default_transform": Softplus(unit, least)}
 
     def sheared(self, offset: Any) -> dict[str, Any]:
         """The option that samples a share's log odds plus `offset`, a sum that the data knows better."""

@@ -63,7 +63,7 @@ class PriorSampler(Equation):
     def Potential(self, name: str, value: Any) -> None:
         """It has no draws. `draw_prior` applies the one that is part of a prior."""
 
-    def positive(self, unit: float) -> dict[str, Any]:
+    def positive(self, unit: float, least: float = 0.0) -> dict[str, Any]:
         return {}
 
     def sheared(self, offset: Any) -> dict[str, Any]:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 MIN_SLOPE = 0.1
 MAX_STEEPNESS = 4.0
 """A Hill slope beyond about 4 is a step, which can latch on to single weeks."""
+LEAST_HALF = 0.03
+"""Relative to a busy week. A curve that saturates sooner latches on to the adstock's faintest lags."""
 
 
 def inputs(setup: "Setup") -> Inputs:
@@ -51,7 +53,9 @@ def add(equation: Equation) -> None:
 
     mu = equation["half_mu"] + equation["shared_half_sd"] * pmd.Normal("shared_half")
     sd = equation["half_sd"]
-    half = pmd.LogNormal("saturation_half", mu, sd, dims="shape", **equation.positive(2.0))
+    half = pmd.LogNormal(
+        "saturation_half", mu, sd, dims="shape", **equation.positive(2.0, LEAST_HALF)
+    )
     # Half-saturation is relative to a busy week, however large the business was then.
     busy = equation["size_power"] * equation["log_size_when_busy"]
     equation["typical_log_half"] = math.log(half).isel(**of_channel) - busy
