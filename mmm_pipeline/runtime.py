@@ -6,12 +6,15 @@ import gc
 import importlib
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 from threadpoolctl import ThreadpoolController
+
+THREADS = min(os.cpu_count() or 1, 4)
 
 
 @functools.cache
@@ -26,6 +29,12 @@ def one_thread() -> Iterator[None]:
     """The matrices here are small, so threads only add waiting, and chains need the cores."""
     with _controller().limit(limits=1, user_api="blas"):
         yield
+
+
+def in_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`work` on each item, on several cores as far as it runs in compiled code."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(work, items))
 
 
 def collect_rarely() -> None:

@@ -4,9 +4,12 @@ from helpers import BRIEF, covers, problem_for, true_roi
 from scipy import stats
 
 from mmm_pipeline import InputError
+from mmm_pipeline.inference.mode import whitening
+from mmm_pipeline.inference.nuts import Sampler
 from mmm_pipeline.inference.sampling import Effort
 from mmm_pipeline.model import fit
 from mmm_pipeline.model.fitting import QUICK
+from mmm_pipeline.model.pilot import pilot
 from mmm_pipeline.model.priors import Priors
 from mmm_pipeline.model.terms.adstock import channel_priors
 from mmm_pipeline.results.decomposition import decomposition
@@ -125,3 +128,17 @@ def test_exposure_organic_channels_and_holidays(national, tmp_path):
 def test_degenerate_input_is_named(tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         problem_for(tmp_path, change(world(0, 60).frame()))
+
+
+def test_chains_draw_the_same_however_often_they_are_paused(national):
+    found = pilot(national[1])
+    coordinates = whitening(found.density, found.point, found.held)
+
+    def after(*lengths):
+        with Sampler(found.density, *coordinates, seeds=[1, 2], tune=50) as sampler:
+            return [sampler.draw(length).points for length in lengths]
+
+    (short, _, long), (at_once,) = after(20, 60, 200), after(200)
+    np.testing.assert_array_equal(long, at_once)
+    np.testing.assert_array_equal(short, long[:, :20])
+    assert not np.allclose(*long)

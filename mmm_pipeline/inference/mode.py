@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, optimize, sparse
 
 from mmm_pipeline.arrays import Floats
+from mmm_pipeline.runtime import in_threads
 
 from .density import Density
 
@@ -61,8 +62,11 @@ def _inverse_root(density: Density, point: Floats, held: Floats) -> sparse.csr_a
     it far cheaper than a dense mass matrix.
     """
     size = len(point)
-    nudged = (point + STEP * (np.arange(size) == i) for i in range(size + 1))
-    gradients = np.array([density.with_gradient(each)[1] for each in nudged])
+
+    def gradient_nudged(at: int) -> Floats:
+        return density.with_gradient(point + STEP * (np.arange(size) == at))[1]
+
+    gradients = np.array(in_threads(gradient_nudged, range(size + 1)))
     curvature = (gradients[-1] - gradients[:-1]) / STEP
     own = np.abs(curvature[held, held])
     curvature[held], curvature[:, held] = 0, 0

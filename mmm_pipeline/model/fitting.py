@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.inference.convergence import Target
 from mmm_pipeline.inference.density import Density
 from mmm_pipeline.inference.nuts import Chains
 from mmm_pipeline.inference.sampling import Effort, sample
-from mmm_pipeline.runtime import one_thread
+from mmm_pipeline.runtime import THREADS, in_threads, one_thread
 
 from .pilot import held_coordinates, pilot
 from .posterior import Posterior, named_draws
@@ -19,6 +20,10 @@ from .setup import Setup
 
 LARGE = 2_500
 """Beyond this many series × weeks, fewer draws are taken and kept."""
+COSTLY = 60_000
+"""Beyond this many series × channels × weeks, the budget of gradients falls as their cost rises."""
+CELLS_AT_ONCE = 1_000_000
+"""Draws × series × weeks that one thread works on, which bounds memory."""
 FULL = Effort(chains=4, tune=250, draws=700, rounds=8)
 QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
 """Enough for a forecast's score or a mean ROI."""
@@ -39,10 +44,10 @@ def fit(problem: Problem, effort: Effort = FULL) -> Posterior:
 def sample_from(setup: Setup, density: Density, start: Floats, effort: Effort) -> Posterior:
     """The posterior of a setup that is tuned already, from a point near its mode."""
     data, latest = setup.problem.data, list[Posterior]()
+    cells = data.kpi.size * len(data.channels)
+    effort = replace(effort, gradients=int(effort.gradients * min(1, COSTLY / cells)))
     if data.kpi.size > LARGE:
-        effort = replace(
-            effort, draws=effort.draws // 2, rounds=min(effort.rounds, 4), kept=600, depth=7
-        )
+        effort = replace(effort, draws=effort.draws // 2, kept=600, depth=7)
 
     def watch(chains: Chains) -> dict[str, pd.DataFrame]:
         latest[:] = [posterior_at(setup, density, chains.flat)]
@@ -55,11 +60,16 @@ def sample_from(setup: Setup, density: Density, start: Floats, effort: Effort) -
 
 def posterior_at(setup: Setup, density: Density, points: Floats) -> Posterior:
     """The draws that these points stand for, with each channel's contribution worked out."""
-    posterior = Posterior(setup, named_draws(density.values(points)))
-    contribution = np.concatenate([chunk.contribution for chunk in posterior.chunks()])
-    return Posterior(
-        setup, posterior.draws.assign(contribution=(("draw", "channel"), contribution))
+
+    def draws_at(part: Floats) -> xr.Dataset:
+        posterior = Posterior(setup, named_draws(density.values(part)))
+        return posterior.draws.assign(contribution=(("draw", "channel"), posterior.contribution))
+
+    count = max(
+        len(points) * setup.problem.data.kpi.size // CELLS_AT_ONCE, min(THREADS, len(points))
     )
+    parts = in_threads(draws_at, np.array_split(points, count))
+    return Posterior(setup, xr.concat(parts, "draw"))
 
 
 def _watched(posterior: Posterior) -> dict[str, pd.DataFrame]:

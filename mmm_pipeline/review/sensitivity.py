@@ -1,6 +1,5 @@
 """How far ROI depends on the priors."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +14,7 @@ from mmm_pipeline.model.fitting import QUICK, sample_from
 from mmm_pipeline.model.observations import baseline_share
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.model.terms.business_size import LEAST
-from mmm_pipeline.runtime import one_thread
+from mmm_pipeline.runtime import in_threads, one_thread
 
 from .alternative_priors import ALTERNATIVES
 
@@ -59,8 +58,7 @@ def sweep_priors(posterior: Posterior) -> pd.DataFrame:
         return pd.DataFrame(keys | {"channel": data.paid_names, "roi_mean": mean, "roi_sd": sd})
 
     densities = [density_of(model_inputs(setup)) for setup in (posterior.setup, *setups.values())]
-    with ThreadPoolExecutor(2) as pool:
-        (height, share), *others = pool.map(evaluated, densities)
+    (height, share), *others = in_threads(evaluated, densities)
     parts = [rows("default", None, "fitted", np.nan, roi, None)]
     for (key, setup), density, (own_height, own_share) in zip(
         setups.items(), densities[1:], others, strict=True
