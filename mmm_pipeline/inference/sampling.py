@@ -68,13 +68,14 @@ def sample(
     origin, matrix = whitening(density, start, held)
 
     def started(restarts: int) -> Sampler:
+        # Learning correlations on top of the whitening takes many tuning draws for each parameter.
         return Sampler(
             density, origin, matrix,
             seeds=np.random.default_rng([seed, restarts]).integers(1, 2**31, effort.chains).tolist(),
             tune=effort.tune * min(restarts + 1, 2),
             maxdepth=effort.depth,
             target_accept=1 - 0.15 / 2.5**restarts,
-            adaptation="low_rank" if density.size < 100 else "diag",
+            adaptation="low_rank" if density.size < 100 and effort.tune >= 200 else "diag",
         )  # fmt: skip
 
     draws, restarts, left = effort.draws, 0, effort.gradients

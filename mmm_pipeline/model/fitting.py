@@ -26,7 +26,9 @@ CELLS_AT_ONCE = 1_000_000
 """Draws × series × weeks that one thread works on, which bounds memory."""
 FULL = Effort(chains=4, tune=250, draws=700, rounds=8)
 QUICK = Effort(chains=2, tune=200, draws=300, rounds=1)
-"""Enough for a forecast's score or a mean ROI."""
+"""Enough for an ROI's mean and spread."""
+ROUGH = replace(QUICK, tune=120, depth=7)
+"""For the many refits of a review, of which only a score or a mean is read."""
 TARGETS = {
     "roi": Target(r_hat=1.01, ess_bulk=1_000, ess_tail=400),
     "shape": Target(r_hat=1.01, ess_bulk=400, ess_tail=100),

@@ -10,7 +10,7 @@ from mmm_pipeline.arrays import Floats, evenly
 from mmm_pipeline.inference.density import Density
 from mmm_pipeline.inference.reweighting import MAX_PARETO_K, effective_draws, smoothed_weights
 from mmm_pipeline.model.build import density_of, model_inputs
-from mmm_pipeline.model.fitting import QUICK, sample_from
+from mmm_pipeline.model.fitting import ROUGH, sample_from
 from mmm_pipeline.model.observations import baseline_share
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.model.terms.business_size import LEAST
@@ -25,60 +25,44 @@ MIN_EFFECTIVE_DRAWS = 40
 def sweep_priors(posterior: Posterior) -> pd.DataFrame:
     """ROI under each configuration: by reweighting the draws, or by a refit where that fails."""
     assert posterior.chains
-    problem, data, kept = (
-        posterior.problem,
-        posterior.data,
-        evenly(len(posterior), min(posterior.enough, 800)),
-    )
+    problem, data = posterior.problem, posterior.data
+    kept = evenly(len(posterior), min(posterior.enough, 800))
     points, roi = posterior.chains.flat[kept].astype(float), posterior.roi[kept]
-    setups = {
-        (name, parameter): posterior.setup.with_priors(replace(problem.priors, **changes))
-        for parameter, own in ALTERNATIVES.items()
-        if own.applies(problem)
-        for name, changes in own.changes.items()
-    }
 
     def evaluated(density: Density) -> tuple[Floats, Floats]:
-        """The points' log density, and the shares of the KPI that they stand for under these priors."""
+        """The points' log density, and the shares of the KPI that they stand for under its priors."""
         values = density.values(points, ["log_density", "apparent_share", "log_inflation"])
         share = values["apparent_share"] * np.exp(-values["log_inflation"])
         return values["log_density"].values, share.values[:, data.paid]
 
-    def rows(
-        name: str, parameter: str | None, method: str, k: Any, draws: Floats, weights: Any
-    ) -> pd.DataFrame:
+    def rows(draws: Floats, weights: Floats | None = None, **labels: Any) -> pd.DataFrame:
         mean = np.average(draws, axis=0, weights=weights)
         sd = np.sqrt(np.average((draws - mean) ** 2, axis=0, weights=weights))
-        keys = {
-            "configuration": name,
-            "parameter": parameter,
-            "method": method,
-            "pareto_k": float(k),
-        }
-        return pd.DataFrame(keys | {"channel": data.paid_names, "roi_mean": mean, "roi_sd": sd})
+        return pd.DataFrame(labels | {"channel": data.paid_names, "roi_mean": mean, "roi_sd": sd})
 
-    densities = [density_of(model_inputs(setup)) for setup in (posterior.setup, *setups.values())]
-    (height, share), *others = in_threads(evaluated, densities)
-    parts = [rows("default", None, "fitted", np.nan, roi, None)]
-    for (key, setup), density, (own_height, own_share) in zip(
-        setups.items(), densities[1:], others, strict=True
-    ):
+    height, share = evaluated(density_of(model_inputs(posterior.setup)))
+
+    def under(configuration: tuple[str, str]) -> pd.DataFrame:
+        name, parameter = configuration
+        priors = replace(problem.priors, **ALTERNATIVES[parameter].changes[name])
+        setup = posterior.setup.with_priors(priors)
+        own_height, own_share = evaluated(density := density_of(model_inputs(setup)))
         weights, k = smoothed_weights(ratios := own_height - height)
-        if effective_draws(weights) > MIN_EFFECTIVE_DRAWS and (
-            k < MAX_PARETO_K or np.ptp(ratios) < 2
-        ):
-            parts.append(rows(*key, "reweighted", k, roi * own_share / share, weights))
-        else:
-            parts.append(
-                rows(
-                    *key,
-                    "refitted",
-                    k,
-                    sample_from(setup, density, weights @ points, QUICK).roi,
-                    None,
-                )
-            )
-    return pd.concat(parts, ignore_index=True)
+        labels = {"configuration": name, "parameter": parameter, "pareto_k": float(k)}
+        is_stable = k < MAX_PARETO_K or np.ptp(ratios) < 2
+        if is_stable and effective_draws(weights) > MIN_EFFECTIVE_DRAWS:
+            return rows(roi * own_share / share, weights, method="reweighted", **labels)
+        refit = sample_from(setup, density, weights @ points, ROUGH)
+        return rows(refit.roi, None, method="refitted", **labels)
+
+    configurations = [
+        (name, parameter)
+        for parameter, own in ALTERNATIVES.items()
+        if own.applies(problem)
+        for name in own.changes
+    ]
+    fitted = rows(roi, configuration="default", parameter=None, method="fitted", pareto_k=np.nan)
+    return pd.concat([fitted, *in_threads(under, configurations)], ignore_index=True)
 
 
 def summarise(runs: pd.DataFrame, posterior: Posterior, prior: Posterior) -> pd.DataFrame:

@@ -11,12 +11,13 @@ from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import NotApplicable
 from mmm_pipeline.inference.reweighting import MAX_PARETO_K
 from mmm_pipeline.model.data import MixData
-from mmm_pipeline.model.fitting import QUICK, fit
+from mmm_pipeline.model.fitting import QUICK, ROUGH, fit
 from mmm_pipeline.model.media_plan import MediaPlan
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.model.problem import Problem
 from mmm_pipeline.model.requirements import MIN_PERIODS
 from mmm_pipeline.planning import forecast_draws
+from mmm_pipeline.runtime import in_threads, one_thread
 from mmm_pipeline.spec.mix import ReviewSpec
 from mmm_pipeline.timeseries.kernels import YEAR
 
@@ -44,12 +45,13 @@ def own_noise(data: MixData) -> float:
     return relative_error(recent[1:-1], (recent[2:] + recent[:-2]) / 2) / np.sqrt(1.5)
 
 
+@one_thread()
 def held_out(problem: Problem, spec: ReviewSpec) -> pd.DataFrame:
     """Forecasts of the national KPI from rolling origins, at its own grain.
 
     Each is the forecast that a user would have got from the earlier weeks, given the media that then ran.
     """
-    data, parts = problem.data, []
+    data, folds = problem.data, []
     weeks = spec.holdout_weeks or int(np.clip(len(data.weeks) // 10, 4, 13))
     count = max(round(weeks / data.weeks_per_period.mean()), 1)
     for number in range(spec.folds):
@@ -59,16 +61,19 @@ def held_out(problem: Problem, spec: ReviewSpec) -> pd.DataFrame:
         past = problem.head(np.flatnonzero(data.periods[first - 1])[-1] + 1)
         if not len(past.data.paid) or (past.data.kpi.mean(axis=1) <= 0).any():
             break
-        table = _forecast(past, data, slice(first, first + count))
-        parts.append(table.assign(fold=f"fold_{number + 1}" if number else "holdout"))
-    if not parts:
+        folds.append((past, slice(first, first + count)))
+    if not folds:
         raise NotApplicable(f"Too little history would be left after holding out {weeks} weeks.")
-    return pd.concat(parts, ignore_index=True)
+    tables = in_threads(lambda fold: _forecast(fold[0], data, fold[1]), folds)
+    return pd.concat(
+        (table.assign(fold=f"fold_{n + 1}" if n else "holdout") for n, table in enumerate(tables)),
+        ignore_index=True,
+    )
 
 
 def _forecast(past: Problem, data: MixData, ahead: slice) -> pd.DataFrame:
     """The totals of some of the data's periods, as forecast by a fit of the problem before them."""
-    for effort in (QUICK, replace(QUICK, tune=400, draws=1_000)):
+    for effort in (ROUGH, replace(QUICK, tune=400, draws=1_000)):
         posterior = fit(past, effort)
         assert posterior.diagnostics
         if (r_hat := posterior.diagnostics.worst("r_hat", "roi")[0]) <= FOLD_R_HAT:
