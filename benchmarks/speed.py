@@ -55,6 +55,8 @@ def mix(scale: int) -> Timings:
     old, new = (version.name for version in project.versions())
     yield "what-if", mmm("what-if", "tv=1.2")
     yield "forecast", mmm("forecast")
+    yield "plan", mmm("plan", "--weeks", 13)
+    yield "export", mmm("export", "review.xlsx")
     yield "versions", mmm("versions")
     yield "compare", mmm("compare", old, new)
     mmm("publish", old, "--reason", "timing")
@@ -94,12 +96,22 @@ def templates(scale: int) -> Timings:
         yield f"run {name}", timed(MMM, "run", cwd=project.root)
 
 
+def largest() -> Timings:
+    """50 geos × 30 channels, and how often its 90% intervals hold the truth."""
+    business = world(SEED, geos=50, channels=30)
+    project = project_for(business.frame())
+    yield "run --only roi, 50 × 30", timed(MMM, "run", "--only", "roi", cwd=project.root)
+    roi = project.versions()[0].table("roi").set_index("channel").loc[business.roi.index]
+    held = business.roi.between(roi["roi_q05"], roi["roi_q95"]).mean()
+    print(f"Coverage {held:.0%}, R-hat {roi['r_hat'].max():.3f}")
+
+
 def main() -> None:
     project = project_for(world(SEED, channels=CHANNELS).frame())
     stock = [sys.executable, "-m", "benchmarks.stock", project.data / "raw/table.csv"]
     unit = min(timed(*stock)[0] for _ in range(2))
     timed(MMM, "run", cwd=project.root)
     print(f"One stock fit takes {unit:.1f} s.\n")
-    for timings in ([demo()], [mix(1), templates(1)], [mix(10), templates(10)]):
+    for timings in ([demo()], [mix(1), templates(1)], [mix(10), templates(10)], [largest()]):
         found = {name: timing for group in timings for name, timing in group}
         show({n: {"seconds": s, "stock fits": s / unit, "GB": gb} for n, (s, gb) in found.items()})
