@@ -84,12 +84,16 @@ class Planner:
         return self._best(self.rules, None if self.price else self.horizon.total)
 
     def frontier(self, advised: Floats) -> list[Floats]:
-        """The plans for other totals, where the rules allow them, and the advised one, by spend."""
-        plans = [advised]
+        """The plans for other totals, where the rules allow them, and the advised one, by spend.
+
+        Limits move with the total, except over the range from which the goal chose its own.
+        """
+        plans, (least, most) = [advised], map(np.sum, self.rules.line_bounds)
         for factor in FRONTIER if advised.any() else ():
             total = factor * advised.sum()
+            was_open = self.horizon.spec.aim != "total" and least <= total <= most
+            rules = self.rules if was_open else replace(self.rules, centre=total)
             with contextlib.suppress(NoPlan):
-                rules = replace(self.rules, centre=total)
                 plans.append(self._best(rules, total, [factor * advised], QUICK))
         return sorted(plans, key=np.sum)
 
@@ -97,14 +101,11 @@ class Planner:
         self, rules: Rules, total: float | None, starts: Sequence[Floats] = (),
         effort: Effort = THOROUGH,
     ) -> Floats:  # fmt: skip
-        usual, risk_aversion = (
-            self.horizon.usual_at(total or rules.centre),
-            self.horizon.spec.risk_aversion,
-        )
+        usual, spec = self.horizon.usual_at(total or rules.centre), self.horizon.spec
         even = usual.mean(axis=2, keepdims=True) + 0 * usual
-        objective = expected_gain(self.choosing, usual, self.price or 0, risk_aversion)
+        objective = expected_gain(self.choosing, usual, self.price or 0, spec.risk_aversion)
         feasible = Feasible.of(rules, total)
-        if self.horizon.spec.timing == "observed":
+        if spec.timing == "observed":
             weekly = even[..., :1] * ~self.horizon.untimed[:, None]
             objective = steadied(objective, weekly, self.roi)
         return best_spend(objective, feasible, starts or [usual, even], self.roi, effort)
