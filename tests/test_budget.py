@@ -72,11 +72,27 @@ def test_the_gain_from_timing_is_what_keeping_the_usual_weeks_would_lose(posteri
     assert retimed["gain_from_timing_mean"] == pytest.approx(retimed["gain_mean"], rel=1e-3)
 
 
-def test_a_business_that_has_outgrown_the_year_before_is_told(posterior):
-    spend = posterior.data.media.spend.copy()
-    spend[..., -13:] = 3 * spend[..., -65:-52]
-    note = overall(plan(with_spend(posterior, spend), weeks=4))["note"]
-    assert "3.0 times as much" in note and "give it a `total`" in note
+def test_a_plan_starts_from_the_level_that_a_business_has_reached(posterior):
+    spend = np.full(posterior.data.media.spend.shape, 1e4)
+    spend[:, 0, -4:] = 5e4
+    tables = plan(with_spend(posterior, spend), weeks=9)
+    display, summary = tables["budget_plan"].iloc[0], overall(tables)
+    assert [display["spend_today"], display["spend_usual"]] == pytest.approx([9e4, 45e4])
+    assert (
+        summary["spend_planned"] == pytest.approx(9 * 8e4) and "display (×5.00)" in summary["note"]
+    )
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 10**6), weeks=st.integers(1, 52), window=st.sampled_from([4, 13]))
+def test_carrying_on_is_allowed_by_default(posterior, seed, weeks, window):
+    steps = np.random.default_rng(seed).normal(0, 0.3, posterior.data.media.spend.shape)
+    spend = 1e4 * np.exp(steps.cumsum(axis=2))
+    carrying_on = np.repeat(spend[..., -window:].mean(axis=2, keepdims=True), weeks, axis=2)
+    horizon = Horizon(with_spend(posterior, spend).problem, BudgetSpec(weeks=weeks))
+    feasible = Feasible.of(Rules(horizon, PANEL, horizon.total), None)
+    nearest = feasible.spend(feasible.nearest(feasible.choices(carrying_on)))
+    np.testing.assert_allclose(nearest, carrying_on, rtol=1e-5)
 
 
 def test_the_plans_returns_are_the_posteriors_counterfactual(posterior):

@@ -184,6 +184,23 @@ def test_only_a_silence_that_is_unusual_for_a_channel_means_that_it_has_stopped(
     assert not retired.any() and seasonal.sum() == 600 and (launched == 100).all()
 
 
+def test_the_usual_pattern_follows_a_channel_to_its_new_level(national):
+    week = np.arange(156)
+    peak = np.where(week % 52 == 20, 5, 1)
+    spend = 100.0 * np.array(
+        [
+            np.where(week >= 130, 3, peak),  # Tripled half a year ago.
+            np.where(week >= 152, 0.1, 1),  # Cut a month ago.
+            np.where(week % 52 >= 48, 4, 1),  # In its yearly peak.
+            1.3 ** (week // 52),  # Growing, but not by much.
+        ]
+    )
+    tripled, cut, *others = usual_amounts(with_spend(national[2], spend[None]).problem, 52)[0]
+    np.testing.assert_allclose(tripled, np.where(week[:52] == 20, 500, 300))
+    np.testing.assert_allclose(cut, 10)
+    np.testing.assert_allclose(others, spend[2:, -52:])
+
+
 def test_weeks_that_are_left_out_are_not_repeated(national):
     weeks, tv = national[0].weeks, national[0].spend[0, 0]
     lockdown = {"start": weeks[104].date(), "end": weeks[107].date()}
@@ -210,6 +227,20 @@ def test_a_plan_means_the_same_in_any_layout(national, tmp_path, text):
     tables = forecast(national[2], plan_file(tmp_path, text), policy="zero")
     np.testing.assert_allclose(inputs(tables, "tv")["value"][1:], 700)
     np.testing.assert_allclose(inputs(tables, "search")["value"][1:], 70)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Channel,Jan 2026,Feb 2026\nTV,3100,2800\n",
+        "Media plan\nChannel;2026-01;2026-02;Total\nTV;3100;2800;5900\n",
+        "Period,2026-01-01,2026-02-28\nMonth,TV\n2026-01,3100\n2026-02,2800\n",
+    ],
+)
+def test_a_plan_may_have_only_two_months(tmp_path, text):
+    rows = plan_file(tmp_path, text)
+    assert list(rows["value"]) == [3100, 2800] and set(rows["variable"]) == {"TV"}
+    assert rows["end"].min() == pd.Timestamp("2026-01-31")
 
 
 def test_a_week_that_is_planned_in_part_is_filled_in_for_its_other_days(national, tmp_path):

@@ -199,6 +199,15 @@ def test_a_ratios_effect_is_given_in_money(tmp_path):
     assert "Not conclusive" in words_of(unsure) and "keep the change" not in words_of(unsure)
 
 
+def test_moves_are_measured_from_what_a_grown_business_spends_now(stored_inputs):
+    lines = stored_inputs["budget_plan"].drop_duplicates("channel").head(2)
+    lines = lines.assign(spend_today=100.0, spend_usual=500.0, spend_planned=[600.0, 400.0])
+    summary = stored_inputs["budget_summary"].assign(chance_of_gain=0.9)
+    words = words_of(with_tables(stored_inputs, budget_plan=lines, budget_summary=summary))
+    assert f"less on {lines['channel'].iloc[1]} (-100" in words and "-20%" in words
+    assert "than in the usual pattern of 1.00k" in words
+
+
 def test_new_money_is_not_shown_as_a_gain_from_moving_money(stored_inputs):
     weeks = pd.date_range("2024-01-01", periods=13, freq="7D")
     plan = pd.DataFrame({"week": weeks, "geo": "national", "channel": "tv", "spend": 3.0})

@@ -29,7 +29,12 @@ if TYPE_CHECKING:
 
 type Tables = dict[str, "pd.DataFrame"]
 
-REMARKS = {"min": "at its lower limit", "max": "at its upper limit", "stopped": "has stopped"}
+AMOUNTS = {
+    "spend_today": "A year before",
+    "spend_usual": "Usual now",
+    "spend_yours": "Yours",
+    "spend_planned": "Advised",
+}
 PLANS = {"year_before": "A year before", "yours": "Yours", "advised": "Advised"}
 
 
@@ -40,7 +45,7 @@ PLANS = {"year_before": "A year before", "yours": "Yours", "advised": "Advised"}
 @click.option("--start", type=DATE, help="The plan's first day.  [default: after the data]")
 @click.option("--end", type=DATE, help="Its last day.")
 @click.option("--weeks", type=int, help="Its length, in place of --end.")
-@click.option("--total", type=float, help="The budget.  [default: that of a year before]")
+@click.option("--total", type=float, help="The budget.  [default: the usual spend]")
 @click.option("--goal", type=click.Choice(["profit"]), help="Find the most profitable budget.")
 @click.option("--target-kpi", type=float, help="Find the least budget that reaches this KPI.")
 @click.option("--target-roi", type=float, help="Find the largest budget with this ROI.")
@@ -135,7 +140,7 @@ def _print_plan(tables: Tables) -> None:
         f"ROI is {unit} per unit of spend"
         + (" (revenue × margin), so 1 breaks even." if unit == "profit" else ".")
     )
-    _print_lines(tables["budget_plan"], overall)
+    _print_lines(tables["budget_plan"], worth)
     _print_months(tables["media_plan_by_month"])
     extra = overall["spend_planned"] - overall["spend_today"]
     rows = [["Spend", number(round(extra, 2), True), ""], change_row("KPI", overall, "gain")]
@@ -185,27 +190,28 @@ def _print_plan(tables: Tables) -> None:
         )
 
 
-def _print_lines(lines: "pd.DataFrame", overall: dict[Any, Any]) -> None:
-    from mmm_pipeline.report.wording import number, percent
+def _print_lines(lines: "pd.DataFrame", worth: float) -> None:
+    from mmm_pipeline.report.plan_advice import moved_from
+    from mmm_pipeline.report.wording import BOUNDS, number, percent
 
-    amounts = {"spend_today": "A year before", "spend_yours": "Yours", "spend_planned": "Advised"}
-    amounts = {column: title for column, title in amounts.items() if column in lines}
-    rows = []
+    start, rows = moved_from(lines), []
+    shown = {"spend_today", start, "spend_yours", "spend_planned"}.intersection(lines)
+    amounts = {column: title for column, title in AMOUNTS.items() if column in shown}
     for line in lines.to_dict("records"):
-        remarks = REMARKS.get(line["at_bound"]), "untried spend" * line["beyond_observed"]
+        before, advised = line[start], line["spend_planned"]
+        remarks = BOUNDS.get(line["at_bound"]), "untried spend" * line["beyond_observed"]
         rows.append(
             [
                 f"{line['channel']} in {line['geo']}" if line["geo"] else line["channel"],
                 *(number(line[column]) for column in amounts),
-                percent(round(line["change_pct"] / 100, 3), True) if line["spend_today"] else "",
-                number(overall["unit_worth"] * line["marginal_roi"])
-                if line["spend_planned"]
-                else "",
+                percent(round(advised / before - 1, 3), True) if before else "",
+                number(worth * line["marginal_roi"]) if advised else "",
                 ", ".join(filter(None, remarks)),
             ]
         )
     rows.append(["Total", *(number(lines[column].sum()) for column in amounts)])
-    print_table(["Channel", *amounts.values(), "Change", "Marginal ROI", ""], rows)
+    change = "Change on usual" if start == "spend_usual" else "Change"
+    print_table(["Channel", *amounts.values(), change, "Marginal ROI", ""], rows)
 
 
 def _print_months(months: "pd.DataFrame") -> None:

@@ -8,13 +8,11 @@ import pandas as pd
 from mmm_pipeline.arrays import Floats, summary
 from mmm_pipeline.errors import InputError, NotApplicable
 from mmm_pipeline.model.grain import share_of_weeks
-from mmm_pipeline.model.media_plan import RECENT_WEEKS
 from mmm_pipeline.model.posterior import Posterior
 from mmm_pipeline.runtime import one_thread
 from mmm_pipeline.spec import MixSpec
 from mmm_pipeline.spec.budget import BudgetSpec
 from mmm_pipeline.spec.sources import PanelSpec
-from mmm_pipeline.timeseries.kernels import YEAR
 
 from .feasible import NoPlan
 from .goals import Planner
@@ -24,9 +22,9 @@ from .money import Worth
 from .outlook import affordable
 from .remaining import remaining
 from .supplied import on_weeks
+from .usual import new_levels
 
 DRAWS = 1_000
-MUCH_GROWTH = 1.5
 
 
 @one_thread()
@@ -53,7 +51,7 @@ def plan_budget(
             raise
         # What was spent has made the rules impossible, which is no reason to withhold the model.
         raise NotApplicable(f"{note} But no plan for it meets every rule. {conflict}") from None
-    note = " ".join(filter(None, [note, _outgrown(horizon)]))
+    note = " ".join(filter(None, [note, _new_levels(horizon)]))
     frontier = [score(own) | {"advised": own is spend} for own in planner.frontier(spend)]
     tables = {
         "media_plan": _weekly_table(horizon, spend),
@@ -129,19 +127,15 @@ class _Scores:
         return summary("against_advised", self.caused(spend) - self.caused(advised))
 
 
-def _outgrown(horizon: Horizon) -> str | None:
-    """A warning if the business has left the spend of a year before, which a plan starts from."""
-    weekly = horizon.problem.data.media.spend.sum(axis=(0, 1))
-    now, then = weekly[-RECENT_WEEKS:], weekly[-YEAR - RECENT_WEEKS : -YEAR]
-    if len(then) < RECENT_WEEKS or not then.any():
+def _new_levels(horizon: Horizon) -> str | None:
+    """Which channels the usual pattern takes at another level than a year before."""
+    levels, names = new_levels(horizon.problem), horizon.problem.data.channels
+    moved = [f"{names[c]} (×{levels[c][0]:,.2f})" for c in levels if c in horizon.sources]
+    if not moved:
         return None
-    if 1 / MUCH_GROWTH < (growth := now.sum() / then.sum()) < MUCH_GROWTH:
-        return None
-    remedy = "set a `min` or `max` for any channel whose share has changed since"
     return (
-        f"The last {RECENT_WEEKS} weeks spent {growth:.1f} times as much as a year before. The plan "
-        "is measured from a year before, and so are its limits: "
-        f"{'' if horizon.spec.total else 'give it a `total`, and '}{remedy}."
+        f"Spend has moved far from a year before on {', '.join(moved)}, so the usual pattern is "
+        "taken at today's level."
     )
 
 
@@ -171,20 +165,16 @@ def _lines(planner: Planner, spend: Floats, yours: Floats | None) -> pd.DataFram
     horizon, rules, data = planner.horizon, planner.rules, planner.horizon.problem.data
     before, after, more = map(planner.scoring.caused, (horizon.year_before, spend, 1.01 * spend))
     seen, rows = data.media.spend[:, horizon.sources], []
+    mine = 0 * spend if yours is None else yours
     for channel in dict.fromkeys(horizon.parents):
         members = np.array(horizon.parents) == channel
         for place, geo in enumerate(data.geos if rules.by_geo else [None]):
             geos = slice(place, place + 1) if geo else slice(None)
-            today, advised, own, past = (
+            today, usual, advised, own, past = (
                 amounts[geos, members].sum(axis=(0, 1))
-                for amounts in (
-                    horizon.year_before,
-                    spend,
-                    0 * spend if yours is None else yours,
-                    seen,
-                )
+                for amounts in (horizon.year_before, horizon.usual, spend, mine, seen)
             )
-            if not (today.any() or advised.any() or own.any() or horizon.is_new[members].any()):
+            if not (np.any([today, usual, advised, own]) or horizon.is_new[members].any()):
                 continue
             gain, rise = (
                 x[:, geos, members].sum(axis=(1, 2)) for x in (after - before, more - after)
@@ -196,6 +186,7 @@ def _lines(planner: Planner, spend: Floats, yours: Floats | None) -> pd.DataFram
                 "channel": channel,
                 "geo": geo,
                 "spend_today": today.sum(),
+                "spend_usual": usual.sum(),
                 "spend_planned": total,
                 "change_pct": 100 * (total / (today.sum() or np.nan) - 1),
                 **summary("gain", gain),
@@ -219,6 +210,7 @@ def _weekly_table(horizon: Horizon, spend: Floats) -> pd.DataFrame:
         "part_of": pd.array(part_of, "str")[channel],
         "spend": spend.ravel(),
         "spend_year_before": horizon.year_before.ravel(),
+        "spend_usual": horizon.usual.ravel(),
     }
     return pd.DataFrame(columns)
 

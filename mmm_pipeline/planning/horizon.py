@@ -122,16 +122,21 @@ class Horizon:
 
     @functools.cached_property
     def usual(self) -> Floats:
-        """The pattern of a year before, for the channels that run today."""
+        """The pattern of a year before, for the channels that run today and at today's level."""
         if not (running := ~self.stopped & ~self.is_new).any():
             raise NotApplicable("Every paid channel has stopped, so there is no budget to plan.")
         spend = self._of_plan(usual.usual_amounts(self.problem, self.span.stop))
         return spend if spend.any() else spend + self.typical * running[:, None]
 
     @property
+    def current_range(self) -> list[Floats]:
+        """Geos × channels: the least and the most weekly spend that count as carrying on."""
+        return [own[:, self.sources] * ~self.is_new for own in usual.current_range(self.problem)]
+
+    @property
     def total(self) -> float:
         """The budget, or the amount that other goals may move from."""
-        return self.spec.total or self.year_before.sum() or self.usual.sum()
+        return self.spec.total or self.usual.sum()
 
     def usual_at(self, total: float) -> Floats:
         return self.usual * total / self.usual.sum()

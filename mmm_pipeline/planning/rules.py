@@ -14,7 +14,7 @@ from mmm_pipeline.arrays import Floats
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.model.grain import share_of_weeks
 from mmm_pipeline.panel.geos import locate_geos
-from mmm_pipeline.spec.budget import Bounds, Burst, ChannelRules
+from mmm_pipeline.spec.budget import MAX_CHANGE, Bounds, Burst, ChannelRules
 from mmm_pipeline.spec.sources import PanelSpec
 from mmm_pipeline.timeseries.kernels import YEAR
 
@@ -95,6 +95,11 @@ class Rules:
         share = self.by_line(self.pattern).sum(axis=2)
         typical = self.by_line(horizon.typical)[..., 0]
         low, high = share * max(1 - change, 0), share * (1 + change)
+        if change >= MAX_CHANGE:  # Carrying on is allowed, unless the user has tightened the limit.
+            least, most = (
+                self.by_line(own) * self.open.sum(axis=1) for own in horizon.current_range
+            )
+            low, high = np.minimum(low, least), np.maximum(high, most)
         # A new channel starts as a trial, at a part of what the one that it is like usually gets.
         level = self.centre / horizon.usual.sum() * len(horizon.weeks)
         high += horizon.is_new * change * level * typical

@@ -1,4 +1,4 @@
-"""The media that would run if nothing were decided: the same weeks a year before.
+"""The media that would run if nothing were decided: the same weeks a year before, at today's level.
 
 Amounts are geos × channels × weeks after the data: spend, or exposure for an organic channel.
 """
@@ -14,7 +14,13 @@ from mmm_pipeline.timeseries.kernels import YEAR
 
 GRACE_WEEKS = 4
 """A channel has stopped once its silence outlasts its longest pause by more than this."""
+LATEST_WEEKS = 4
+MUCH_GROWTH = 1.5
+"""A channel has moved to a new level if it has grown or shrunk by this factor in a year."""
+SUDDEN_GROWTH = 3.0
+"""The same, where only its last month shows it."""
 MOST_GROWTH = 4.0
+"""The most by which demand is taken to have grown with the channels that follow it."""
 
 
 def normal_weeks(problem: Problem) -> Floats:
@@ -51,7 +57,7 @@ def year_before(problem: Problem, weeks: int) -> Floats:
     return np.where(source >= 0, amounts[..., source], average)
 
 
-def usual_amounts(problem: Problem, weeks: int) -> Floats:
+def _repeated(problem: Problem, weeks: int) -> Floats:
     """`year_before` for the channels that run today.
 
     One that has stopped gets nothing. One that was launched since gets its average from then on.
@@ -64,8 +70,61 @@ def usual_amounts(problem: Problem, weeks: int) -> Floats:
     return found * ~stopped(problem)[:, None]
 
 
+def _recent_windows(weekly: Floats) -> tuple[int, ...]:
+    """The numbers of last weeks that show what a channel does now. Flights make a month too few."""
+    return (RECENT_WEEKS, LATEST_WEEKS) if weekly[-RECENT_WEEKS:].all() else (RECENT_WEEKS,)
+
+
+def new_levels(problem: Problem) -> dict[int, tuple[float, float]]:
+    """By the index of each channel that has moved: its growth in a year, and its recent active week.
+
+    Both are over the last quarter, or over the last month if the channel has moved again within it.
+    So that ordinary swings do not count, its quiet weeks must have left the busy ones of a year
+    before behind, or the reverse.
+    """
+    data, found = problem.data, {}
+    normal = np.isin(np.arange(len(data.weeks)), normal_weeks(problem))
+    for c in np.flatnonzero(~stopped(problem)).tolist():
+        weekly = data.media.amounts[:, c].sum(axis=0)
+        counted, growth = weekly * normal, 1.0
+        for count in _recent_windows(weekly):
+            now, then = (own[own > 0] for own in (counted[-count:], counted[:-YEAR][-count:]))
+            if not (len(now) and len(then)):
+                continue
+            least, most = np.quantile(now, [0.25, 0.75]) / np.quantile(then, [0.75, 0.25]) / growth
+            factor = MUCH_GROWTH if count == RECENT_WEEKS or c in found else SUDDEN_GROWTH
+            if least > factor or most < 1 / factor:
+                growth = now.mean() / then.mean()
+                found[c] = growth, now.mean()
+    return found
+
+
+def usual_amounts(problem: Problem, weeks: int) -> Floats:
+    """The year before's weeks, for the channels that run today and at the level that they run at.
+
+    Each week of a channel with a new level moves by its growth, but no further than its recent
+    active week, since the later weeks of the year before hold that growth already.
+    """
+    amounts = _repeated(problem, weeks)
+    for c, (growth, level) in new_levels(problem).items():
+        before = amounts[:, c].sum(axis=0)
+        moved = np.median([before, before * growth, np.full(weeks, level)], axis=0)
+        amounts[:, c] *= np.divide(moved, before, out=np.ones(weeks), where=before > 0)
+    return amounts
+
+
+def current_range(problem: Problem) -> tuple[Floats, Floats]:
+    """Geos × channels: the lower and the higher of the average weeks that show what runs now."""
+    amounts = problem.data.media.amounts * ~stopped(problem)[:, None]
+    low, high = np.empty((2, *amounts.shape[:2]))
+    for c, own in enumerate(amounts.swapaxes(0, 1)):
+        means = [own[:, -count:].mean(axis=1) for count in _recent_windows(own.sum(axis=0))]
+        low[:, c], high[:, c] = np.min(means, axis=0), np.max(means, axis=0)
+    return low, high
+
+
 def following_demand(problem: Problem, weeks: int) -> Floats:
-    """`usual_amounts`, with channels that follow demand at the level that they have reached since.
+    """The year before's weeks, with channels that follow demand scaled by their growth since.
 
     Part of what the KPI shows of such a channel is demand, which stays whatever is spent.
     """
@@ -73,7 +132,7 @@ def following_demand(problem: Problem, weeks: int) -> Floats:
     now, then = weekly[:, -RECENT_WEEKS:], weekly[:, -YEAR - RECENT_WEEKS : -YEAR]
     known = (suspicion(problem) > 0) & then.all(axis=1) & (then.shape == now.shape)
     growth = np.divide(now.sum(axis=1), then.sum(axis=1), out=np.ones(len(now)), where=known)
-    return usual_amounts(problem, weeks) * growth.clip(1 / MOST_GROWTH, MOST_GROWTH)[:, None]
+    return _repeated(problem, weeks) * growth.clip(1 / MOST_GROWTH, MOST_GROWTH)[:, None]
 
 
 def typical_amounts(problem: Problem, trace: float = 1e-9) -> Floats:

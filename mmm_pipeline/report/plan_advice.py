@@ -7,6 +7,7 @@ no `media_plan`: it rescales the data's latest weeks, and is compared with those
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .inputs import ReportInputs, span_of
@@ -28,6 +29,12 @@ def plan_weeks(inputs: ReportInputs) -> str:
 def plan_baseline(inputs: ReportInputs) -> str:
     """What the plan is compared with, as in "spend a year before"."""
     return "a year before" if inputs.has("media_plan") else "as it was"
+
+
+def moved_from(lines: pd.DataFrame) -> str:
+    """The column of `budget_plan` that moves are measured from: the usual spend, if that differs."""
+    usual, before = lines.get("spend_usual", lines["spend_today"]), lines["spend_today"]
+    return "spend_today" if np.allclose(usual, before) else "spend_usual"
 
 
 def plan_is_advised(inputs: ReportInputs) -> bool:
@@ -65,7 +72,7 @@ def _advice(inputs: ReportInputs) -> str:
     from_moving = summary.get("gain_from_moving_mean", summary["gain_mean"])
     if not math.isclose(from_moving, summary["gain_mean"], rel_tol=0.05):
         moving = _with_range(units.of_kpi(from_moving, True), summary, "gain_from_moving")
-        others = "any change in the total, and in which channels run"
+        others = "any change in the total, and what has changed since a year before"
         told.append(f"Of that, {moving} comes from moving money. The rest is from {others}.")
     if leans_on_timing(summary):
         timing = units.of_kpi(summary["gain_from_timing_mean"], True)
@@ -103,24 +110,27 @@ def _reason_to_stay(inputs: ReportInputs) -> str | None:
         return None
     planned, before = lines["spend_planned"], lines["spend_today"]
     if inputs.has("media_plan"):
-        planned, before = (inputs["media_plan"][name] for name in ("spend", "spend_year_before"))
+        weeks = inputs["media_plan"]
+        planned, before = weeks["spend"], weeks.get("spend_usual", weeks["spend_year_before"])
     if ((planned - before).abs() <= SMALL_MOVE * before + 1e-9 * before.sum()).all():
         return "no move within the bounds is expected to do better"
     likely = summary.get("chance_from_moving", summary["chance_of_gain"])
-    if _same_total(summary) and likely < WORTH_MOVING:
+    if math.isclose(planned.sum(), before.sum(), rel_tol=1e-4) and likely < WORTH_MOVING:
         return f"the chance that the best move does better is only {chance(likely)}"
     return None
 
 
 def _moves(inputs: ReportInputs) -> str:
     """The largest changes by channel, as an instruction."""
-    spend = inputs["budget_plan"].groupby("channel")[["spend_today", "spend_planned"]].sum()
-    change = spend["spend_planned"] - spend["spend_today"]
-    change = change[change.abs() > SMALL_MOVE * spend["spend_today"]]
+    lines, start = inputs["budget_plan"], moved_from(inputs["budget_plan"])
+    spend = lines.groupby("channel")[[start, "spend_planned"]].sum()
+    change = spend["spend_planned"] - spend[start]
+    change = change[change.abs() > SMALL_MOVE * spend[start]]
     change, moves = change.sort_values(key=abs, ascending=False), []
     for side, amounts in (("more", change[change > 0]), ("less", change[change < 0])):
         named = [f"{name} ({inputs.units.money(by, True)})" for name, by in amounts.items()]
         moves += [f"{side} on {listed(named, MOST_MOVES)}"] if named else []
     if moves:
-        return f"spend {', and '.join(moves)}"
+        usual = f", than in the usual pattern of {inputs.units.money(spend[start].sum())}"
+        return f"spend {', and '.join(moves)}{usual * (start == 'spend_usual')}"
     return "keep each channel's total, and change when or where it is spent"

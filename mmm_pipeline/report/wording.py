@@ -22,7 +22,7 @@ PLAIN_WORDS = {
 }
 ORIGINS = {
     "supplied": "From your plan",
-    "seasonal_naive": "As a year before",
+    "seasonal_naive": "In the usual pattern",
     "carry_last": "As in the last week",
     "zero": "Switched off",
     "stopped": "Stopped",
@@ -30,6 +30,8 @@ ORIGINS = {
     "forecast": "Forecast, with its uncertainty",
 }
 """Where a forecast took future values from, by `filled_by`."""
+BOUNDS = {"min": "at its lower limit", "max": "at its upper limit", "stopped": "has stopped"}
+"""What holds a line of the budget plan back, by `at_bound`."""
 
 
 def magnitude(size: float) -> tuple[float, str]:

@@ -9,6 +9,7 @@ from .base import AnyCase, Day, Names, Probability, Section, listed
 
 MOST_WEEKS = 260
 """How far after the data a plan may reach."""
+MAX_CHANGE = 0.3
 GOALS = ("total", "target_kpi", "target_roi", "target_marginal_roi", "goal")
 
 
@@ -93,7 +94,7 @@ class BudgetSpec(Section):
     weeks: int = Field(default=52, ge=1, le=MOST_WEEKS)
     """The plan's length, if it has no `end`."""
     total: PositiveFloat | None = None
-    """The budget. Default: the spend of the same weeks a year before."""
+    """The budget. Default: that of the usual pattern, which is the same weeks a year before at today's level."""
     goal: Annotated[Literal["profit"], AnyCase] | None = None
     """In place of `total`: `profit` spends while the next unit pays for itself. It needs `model.margin`."""
     target_kpi: PositiveFloat | None = None
@@ -104,8 +105,8 @@ class BudgetSpec(Section):
     """In place of `total`: the most spend whose ROI is at least this, in money if the KPI has a value."""
     target_marginal_roi: PositiveFloat | None = None
     """In place of `total`: spend while the next unit returns at least this, in money likewise."""
-    max_change: float = Field(default=0.3, ge=0, le=9)
-    """How far a channel without bounds of its own may move from its share, as a fraction."""
+    max_change: float = Field(default=MAX_CHANGE, ge=0, le=9)
+    """How far a channel without bounds may move from its share. From 0.3 up, its current spend is allowed too."""
     timing: Annotated[Literal["observed", "last_year", "free"], AnyCase] = "observed"
     """Weekly spend stays in each channel's `observed` range, keeps the pattern of `last_year`, or is `free`."""
     prices: dict[str, PositiveFloat | dict[Month, PositiveFloat]] = {}

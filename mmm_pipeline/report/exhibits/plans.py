@@ -4,15 +4,14 @@ import pandas as pd
 
 from mmm_pipeline.report import marks
 from mmm_pipeline.report.inputs import ReportInputs
-from mmm_pipeline.report.plan_advice import plan_baseline, plan_is_advised, plan_weeks
+from mmm_pipeline.report.plan_advice import moved_from, plan_baseline, plan_is_advised, plan_weeks
 from mmm_pipeline.report.tables import Column, Table, estimate, text
-from mmm_pipeline.report.wording import capital
+from mmm_pipeline.report.wording import BOUNDS, capital
 
 from .registry import CHARTS, TABLES, Chart, largest_first, ranged, stacked
 
 WEEK = Column("Week", "week", "date")
 AGAINST_A_YEAR_BEFORE = Column("Planned", "spend"), Column("A year before", "spend_year_before")
-BOUNDS = {"min": "at its lower limit", "max": "at its upper limit", "stopped": "stopped"}
 
 
 @CHARTS.of("budget_plan", "budget_summary")
@@ -41,18 +40,21 @@ def budget_plan(inputs: ReportInputs) -> Table | None:
     rows = inputs.units.roi_in_money(inputs["budget_plan"])
     untried = rows["beyond_observed"].map({True: "untried spend"})
     remarks = zip(rows["at_bound"].map(BOUNDS).fillna(""), untried.fillna(""), strict=True)
-    rows = rows.assign(
-        change=rows["change_pct"] / 100, remark=[", ".join(filter(None, pair)) for pair in remarks]
+    rows, start = (
+        rows.assign(remark=[", ".join(filter(None, own)) for own in remarks]),
+        moved_from(rows),
     )
-    total = rows[["spend_today", "spend_planned"]].sum().to_frame().T
-    change = total["spend_planned"] / total["spend_today"] - 1
-    rows = stacked(total.assign(channel="All channels", change=change, remark=""), rows)
+    total = rows.filter(regex="^spend_").sum().to_frame().T
+    rows = stacked(total.assign(channel="All channels", remark=""), rows)
+    rows["change"] = rows["spend_planned"] / rows[start].where(rows[start] > 0) - 1
+    from_usual = start == "spend_usual"
     columns = [
         text("Channel", "channel", "remark"),
         *[text("Region", "geo")] * bool(rows["geo"].notna().any()),
         Column(f"Spend {plan_baseline(inputs)}", "spend_today"),
+        *[Column("Usual spend now", "spend_usual")] * from_usual,
         Column("Spend as planned", "spend_planned"),
-        Column("Change", "change", "percent_change"),
+        Column("Change on usual" if from_usual else "Change", "change", "percent_change"),
         Column("Marginal ROI after the move", "marginal_roi"),
     ]
     note = f"Spend over {plan_weeks(inputs)}. ROI is {inputs.units.roi_basis}."
