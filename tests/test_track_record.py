@@ -56,12 +56,28 @@ def test_the_record_outlives_pruning(tmp_path):
     )
 
 
-def test_a_plan_is_scored_by_how_far_it_was_followed_and_by_the_latest_model(national):
+@pytest.mark.parametrize("budget", [0.2, 1, 5])
+@pytest.mark.parametrize(("advised", "followed"), [(4, 0.25), (1, 1), (0.5, 1), (-2, -0.5)])
+def test_the_move_made_is_that_between_channels_at_any_total(national, budget, advised, followed):
+    """The plan's move is `advised` times the one that was made, which took 2% from the others."""
+    data = national[2].data
+    actual = data.media.spend[0, :, -13:].sum(axis=1)
+    move = 0.02 * actual.sum() * np.array([1, -0.5, -0.25, -0.25])
+    usual = budget * (actual - move)
+    plan = pd.DataFrame(
+        {"channel": data.channels, "spend_usual": usual, "spend": usual + budget * advised * move}
+    ).merge(pd.DataFrame({"week": data.weeks[-13:], "geo": "national"}), "cross")
+    totals = pd.Series(1.0, ["gain_mean", "gain_q05", "gain_q95"])
+    rows = review.plan_as_published("a", plan.assign(spend_year_before=1.0), totals)
+    record = review.score_plans(rows, national[2].thinned(20))["plan_record"]
+    assert record["followed_share"].item() == pytest.approx(followed)
+
+
+def test_a_plan_is_scored_by_the_latest_model(national):
     posterior = national[2]
     data, tv = posterior.data, posterior.data.channels.index("tv")
     actual = data.media.spend[0, tv, -20:]
     weeks = pd.date_range(data.weeks[-20], periods=26, freq="7D")
-    # What was spent lies a quarter of the way from a year before (nothing) to the plan.
     plan = pd.DataFrame(
         {"week": weeks, "geo": "national", "channel": "tv", "spend_year_before": 0.0}
     )
@@ -76,7 +92,7 @@ def test_a_plan_is_scored_by_how_far_it_was_followed_and_by_the_latest_model(nat
     assert set(tables["published_plans"]["made_by"]) == {"a", "b"}
     (row,) = tables["plan_record"].to_dict("records")
     assert (row["weeks"], row["plan_weeks"], row["promised_mean"]) == (20, 26, 2)
-    assert row["followed_share"] == pytest.approx(0.25)
+    assert np.isnan(row["followed_share"])
     business, spends = national[0], []
     for factor in (4, 0):
         spends.append(business.spend.copy())

@@ -11,12 +11,14 @@ from mmm_pipeline.planning.usual import year_before
 KEPT = pd.DateOffset(years=2)
 """How long after its start a plan is still scored."""
 DRAWS = 300
+LEAST_MOVE = 0.01
+"""A plan that moves less of the budget than this between channels has no move to follow."""
 
 
 def plan_as_published(version: str, media_plan: pd.DataFrame, totals: pd.Series) -> pd.DataFrame:
     """A version's `media_plan` and its row of `budget_summary`, as rows of `published_plans`."""
     promised = {f"promised_{part}": totals[f"gain_{part}"] for part in ("mean", "q05", "q95")}
-    rows = media_plan[["week", "geo", "channel", "spend", "spend_year_before"]]
+    rows = media_plan.filter(regex="^(week|geo|channel|spend.*)$")
     return rows.assign(made_by=version, first_week=rows["week"].min(), **promised)
 
 
@@ -25,7 +27,9 @@ def score_plans(plans: pd.DataFrame, posterior: Posterior) -> dict[str, pd.DataF
     weeks, starts = posterior.data.weeks, plans["first_week"]
     first_of_month = starts.groupby([starts.dt.year, starts.dt.month]).transform("min")
     plans = plans[(starts == first_of_month) & (starts > weeks[-1] - KEPT)]
-    sample = posterior.thinned(DRAWS)
+    # A plan that was stored without its usual spend started from that of a year before.
+    usual = plans.reindex(columns=["spend_usual"])["spend_usual"].fillna(plans["spend_year_before"])
+    plans, sample = plans.assign(spend_usual=usual), posterior.thinned(DRAWS)
     scores = [
         _score(plan, sample) | {"made_by": version}
         for version, plan in plans.groupby("made_by", sort=False)
@@ -37,19 +41,30 @@ def score_plans(plans: pd.DataFrame, posterior: Posterior) -> dict[str, pd.DataF
 def _score(plan: pd.DataFrame, posterior: Posterior) -> dict[str, object]:
     data = posterior.data
     so_far, happened = plan[plan["week"].isin(data.weeks)], data.weeks.isin(plan["week"])
-    by_channel = so_far.groupby("channel")[["spend", "spend_year_before"]].sum()
+    by_channel = so_far.groupby("channel")[["spend", "spend_usual"]].sum()
     actual = pd.Series(data.media.spend[..., happened].sum(axis=(0, 2)), data.channels)
-    advised = by_channel["spend"] - by_channel["spend_year_before"]
-    made = actual.reindex(by_channel.index, fill_value=0) - by_channel["spend_year_before"]
+    by_channel["actual"] = actual.reindex(by_channel.index, fill_value=0)
     return {
         **plan.iloc[0].filter(regex="^(first_week|promised_)"),
         "weeks": happened.sum(),
         "plan_weeks": plan["week"].nunique(),
         "spend_planned": by_channel["spend"].sum(),
         "spend_actual": actual.sum(),
-        "followed_share": made @ advised / (advised @ advised) if advised.any() else np.nan,
+        "followed_share": _followed(by_channel),
         **summary("gain", _gain(plan, posterior)),
     }
+
+
+def _followed(by_channel: pd.DataFrame) -> float:
+    """How far the channels' shares of spend went from the usual ones towards the plan's, from -1 to 1.
+
+    In shares, spending more or less on everything is no move.
+    """
+    shares = by_channel / by_channel.sum()
+    advised, made = (shares[own] - shares["spend_usual"] for own in ("spend", "actual"))
+    if advised.abs().sum() / 2 < LEAST_MOVE:
+        return np.nan
+    return np.clip(made @ advised / (advised @ advised), -1, 1)
 
 
 def _gain(plan: pd.DataFrame, posterior: Posterior) -> Floats:

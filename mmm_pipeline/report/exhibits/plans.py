@@ -154,7 +154,8 @@ def plan_record(inputs: ReportInputs) -> Table:
     ]
     note = (
         f"Spend is for the weeks so far. Gains are in {inputs.units.the_kpi}, for the whole plan if "
-        "it is followed, over the spend of a year before. A move below 0% went the other way."
+        "it is followed, over the spend of a year before. The move is in the channels' shares of "
+        "spend, and one below 0% went the other way."
     )
     return Table("Earlier plans", note, rows, columns)
 
