@@ -103,6 +103,13 @@ def test_no_plan_is_shown_unless_it_is_advised(stored_inputs):
         assert told in (words := words_of(inputs)) and "as planned" not in words
 
 
+@pytest.mark.parametrize("status", ["pass", "review"])
+def test_a_plan_says_so_if_the_models_forecasts_are_rough(stored_inputs, status):
+    check = stored_inputs["scorecard"].head(1).assign(check="mape", status=status, value=0.42)
+    words = words_of(with_tables(stored_inputs, scorecard=check))
+    assert ("missed held-out weeks by 42%" in words) == (status == "review")
+
+
 def test_the_most_informative_test_is_named_with_its_cost(stored_inputs):
     tests = pd.DataFrame(
         {

@@ -18,6 +18,7 @@ from .questions import (
     model_option,
     net_rows,
     version_option,
+    warn_of_rough_forecasts,
 )
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ def plan(
             stored_posterior(stored), asked.budget, spec.panel, planned, changes
         )
         _print_plan(tables)
+        warn_of_rough_forecasts(stored)
         if with_test:
             changed = spec.model_copy(
                 update={"planning": asked.model_copy(update={"budget": budget})}

@@ -34,9 +34,23 @@ def fitted_version(project: "Project", model: str | None, name: str | None) -> "
         raise InputError("No version is live. Run `mmm run`, or choose one with --version.")
     if version.mix_spec and not version.posterior_file.exists():
         raise InputError(f"{version.name} has not been fitted. Run it first.")
-    caution = {"fail": " It failed its scorecard.", None: " It has no verdict yet."}
+    caution = {
+        "review": " Its scorecard has points to review.",
+        "fail": " It failed its scorecard.",
+        None: " It has no verdict yet.",
+    }
     click.echo(f"From version {version.name}.{caution.get(version.verdict, '')}")
     return version
+
+
+def warn_of_rough_forecasts(version: "Version") -> None:
+    from mmm_pipeline.report.plan_advice import rough_forecasts
+    from mmm_pipeline.stages.reporting import report_inputs
+
+    from .summary import say
+
+    if warning := rough_forecasts(report_inputs(version)):
+        say(warning)
 
 
 def by_name(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -141,6 +155,7 @@ def forecast(
     rows = [[f"{w['week']:%Y-%m-%d}", number(w["kpi_mean"]), interval(w, "kpi")] for w in weeks]
     rows.append(["Total", number(weeks[-1]["cumulative_mean"]), interval(weeks[-1], "cumulative")])
     print_table(["Week", "KPI", "90% range"], rows)
+    warn_of_rough_forecasts(stored)
     if scenario:
         change = tables["forecast_change"]
         last = change.to_dict("records")[-1]

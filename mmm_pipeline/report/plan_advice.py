@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .inputs import ReportInputs, span_of
-from .wording import chance, interval, listed, number
+from .wording import chance, interval, listed, number, percent
 
 WORTH_MOVING = 0.67
 """The least chance of a gain at which moving the same budget is advised."""
@@ -52,8 +52,22 @@ def leans_on_timing(summary: Any) -> bool:
 def budget_advice(inputs: ReportInputs) -> str:
     if not inputs.has("budget_plan", "budget_summary"):
         return inputs.skipped.get("budget_plan", "")
-    note = _summary(inputs).get("note")
-    return f"{note} {_advice(inputs)}" if isinstance(note, str) else _advice(inputs)
+    told = _summary(inputs).get("note"), _advice(inputs), rough_forecasts(inputs)
+    return " ".join(part for part in told if isinstance(part, str))
+
+
+def rough_forecasts(inputs: ReportInputs) -> str | None:
+    """What it means for a forecast or a plan, if the check `mape` objects."""
+    if not inputs.has("scorecard"):
+        return None
+    rows = inputs["scorecard"].query("check == 'mape' and status in ('review', 'fail')")
+    if rows.empty:
+        return None
+    return (
+        f"The model missed held-out weeks by {percent(rows['value'].iloc[0])}, so do not count on "
+        f"the level that {inputs.units.the_kpi} comes to. The difference between two plans depends "
+        "on it less, but make a large move in steps."
+    )
 
 
 def _advice(inputs: ReportInputs) -> str:

@@ -111,8 +111,9 @@ def error_vs_noise(e: Evidence) -> Result:
 
 
 @FIT.check(
-    review=0.3, fail=None, good="The model's forecasts are close enough to plan with.",
-    bad="The model's forecasts are too rough to plan with.", action=EXPLAIN_MORE,
+    review=0.3, fail=None, good="The model's forecasts come close to the KPI.",
+    bad="The model's forecasts are rough, so do not count on the KPI that a forecast or a plan comes to.",
+    action=EXPLAIN_MORE,
 )  # fmt: skip
 def mape(e: Evidence) -> Result:
     """The absolute errors of all held-out weeks over their total KPI, which a week of zero cannot blow up."""
