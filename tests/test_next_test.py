@@ -88,8 +88,12 @@ def test_a_geo_design_promises_no_more_than_its_history_shows():
     """If a 90% interval misses 41% of the time, the errors are twice as large as it says."""
     power = pd.DataFrame(
         {"pretest_weeks": [8, 26, 26], "effect_se": [1.0, 3, 4], "test_weeks": [4, 4, 8]}
-    ).assign(false_alarm_rate=[0.1, 0.411, 0.0], cooldown_weeks=2, treated_geos=1, treated="a")
-    assert [own.se for own in _geo_designs(power, 0.9)] == pytest.approx([4, 6], rel=0.01)
+    ).assign(
+        false_alarm_rate=[0.1, 0.411, 0.0], cooldown_weeks=2, treated_geos=1, treated="UK|North|Ulm"
+    )
+    designs = _geo_designs(power, 0.9, ["UK", "UK|North", "Ulm", "Wales"])
+    assert [own.se for own in designs] == pytest.approx([4, 6], rel=0.01)
+    assert designs[0].geos == ("UK|North", "Ulm")
 
 
 def test_where_no_test_pays_the_most_informative_comes_first(national):

@@ -1,6 +1,7 @@
 """Tests that could be run next, each as a Contrast on the media that is planned."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -66,9 +67,10 @@ class Candidates:
         """The spec's candidates, or else every running channel paused and doubled under each design."""
         if stated := self.spec.planning.candidates:
             return [self._stated(name, test) for name, test in stated.items()]
-        level = self.spec.geo_design.level
+        if power is None:
+            return list(self._proposed(self._national()))
         return list(
-            self._proposed(self._national() if power is None else _geo_designs(power, level))
+            self._proposed(_geo_designs(power, self.spec.geo_design.level, self.sizes.index))
         )
 
     def _media(self, weeks: int) -> MediaPlan:
@@ -173,7 +175,7 @@ def _step(media: MediaPlan, before: float, after: float) -> Contrast:
     return Contrast(changed, unchanged, read)
 
 
-def _geo_designs(power: pd.DataFrame, level: float) -> list[Design]:
+def _geo_designs(power: pd.DataFrame, level: float, geos: Collection[str]) -> list[Design]:
     """For each size and length: the longest cooldown, and the longest pretest, as a readout uses.
 
     Where intervals at this level missed too often on the history, the error is widened to match.
@@ -185,6 +187,12 @@ def _geo_designs(power: pd.DataFrame, level: float) -> list[Design]:
     widening = special.ndtri((1 - level) / 2) / special.ndtri(missed / 2)
     best = power.assign(se=power["effect_se"] * widening).nsmallest(MAX_DESIGNS, "se")
     return [
-        Design(tuple(row.treated.split("|")), row.test_weeks, row.cooldown_weeks, row.se)
+        Design(_named(row.treated, geos), row.test_weeks, row.cooldown_weeks, row.se)
         for row in best.itertuples()
     ]
+
+
+def _named(joined: str, geos: Collection[str]) -> tuple[str, ...]:
+    """The geos in a list that is separated by vertical bars, which a name may hold as well."""
+    names = "|".join(map(re.escape, sorted(geos, key=len, reverse=True)))
+    return tuple(re.findall(rf"({names})(?:\||$)", joined))
