@@ -296,5 +296,7 @@ def test_the_commands_answer_from_the_live_version(stored_project, tmp_path):
     assert "Against the advised plan, yours" in shown
     assert "nothing for" in mmm(stored_project, "plan", "--file", file, code=2).output
     assert "only one" in mmm(stored_project, "plan", "--total", 1, "--target-roi", 1, code=2).output
+    both = "--weeks", 4, "--end", "2030-01-01"
+    assert "not both" in mmm(stored_project, "plan", *both, code=2).output
     assert "Difference" in mmm(stored_project, "forecast", "all=+10%").output
     assert "Share of KPI" in mmm(stored_project, "what-if", "all=0").output

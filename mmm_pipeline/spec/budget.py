@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from mmm_pipeline.errors import InputError
+
 from .base import AnyCase, Day, Names, Probability, Section, listed
 
 MOST_WEEKS = 260
@@ -150,6 +152,8 @@ class BudgetSpec(Section):
 
     def but(self, **changes: Any) -> Self:
         """With other settings. A new goal replaces the old one, and a new length the old `end`."""
+        if changes.get("end") and "weeks" in changes:
+            raise InputError("Give the plan either an `end` or `weeks`, not both.")
         dropped = set(GOALS) if changes.keys() & set(GOALS) else set()
         dropped |= {"end"} if "weeks" in changes else set()
         return self.model_validate(self.model_dump(exclude=dropped) | changes)
