@@ -10,11 +10,10 @@ import pandas as pd
 
 from mmm_pipeline import report
 from mmm_pipeline.report.exhibits.checks import graded
-from mmm_pipeline.report.summary import basis, conclusions, title, verdict
+from mmm_pipeline.report.summary import basis, conclusions, findings, title, verdict
 from mmm_pipeline.report.tables import Table
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("mmm_pipeline.api"), autoescape=True)
-MOST_FINDINGS = 8
 
 type Sections = list[tuple[str, list[str]]]
 
@@ -56,10 +55,7 @@ def result_overview(inputs: report.ReportInputs) -> Overview:
     sections: Sections = []
     if inputs.has("panel"):
         sections.append((title(inputs), [f"{label}: {fact}" for label, fact in basis(inputs)]))
-    notes = list(inputs["data_checks"]["message"]) if inputs.has("data_checks") else []
-    if len(notes) > MOST_FINDINGS:
-        notes[MOST_FINDINGS:] = [f"{len(notes) - MOST_FINDINGS} more are in the table data_checks."]
-    if notes := [*notes, *inputs.prior_issues]:
+    if notes := findings(inputs):
         sections.append(("About the data", notes))
     concerns = graded(inputs).query("concern").itertuples() if inputs.verdict else ()
     told = [f"{own.check} ({own.status}): {own.message} {own.action}" for own in concerns]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mmm_pipeline.store import Project
 
 FAILED, BAD_INPUT, WITHHELD = 1, 2, 3
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 class Commands(click.Group):

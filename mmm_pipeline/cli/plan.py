@@ -9,10 +9,9 @@ import click
 
 from mmm_pipeline.errors import InputError, NotApplicable
 
-from .common import print_table, project_option
+from .common import FILE, print_table, project_option
 from .questions import (
     DATE,
-    FILE,
     change_row,
     fitted_version,
     model_option,

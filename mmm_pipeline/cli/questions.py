@@ -9,13 +9,12 @@ import click
 
 from mmm_pipeline.errors import InputError
 
-from .common import print_table, project_option
+from .common import FILE, print_table, project_option
 
 if TYPE_CHECKING:
     from mmm_pipeline.store import Project, Version
 
 DATE = click.DateTime(["%Y-%m-%d"])
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 changes_argument = click.argument("changes", nargs=-1, metavar="NAME=CHANGE...")
 model_option = click.option("--model", help="The model whose live version answers.")
 version_option = click.option("--version", help="Answer from this version instead.")

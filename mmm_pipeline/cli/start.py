@@ -9,12 +9,11 @@ import click
 
 from mmm_pipeline.errors import InputError
 
-from .common import print_table
+from .common import FILE, print_table
 
 if TYPE_CHECKING:
     from mmm_pipeline.panel.draft import Report
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 MAX_LINES = 15
 
 

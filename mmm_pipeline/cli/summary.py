@@ -8,15 +8,13 @@ import click
 from mmm_pipeline import report
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.report.exhibits.checks import graded
-from mmm_pipeline.report.summary import conclusions
+from mmm_pipeline.report.summary import conclusions, findings
 from mmm_pipeline.report.tables import Table
 from mmm_pipeline.report.wording import VERDICTS, day, interval, number
 from mmm_pipeline.stages.reporting import report_inputs
 from mmm_pipeline.store import Publisher, Version
 
 from .common import print_table
-
-MAX_FINDINGS = 8
 
 
 def say(text: str, indent: str = "") -> None:
@@ -43,14 +41,9 @@ def print_exhibit(table: Table) -> None:
 def print_summary(version: Version, publisher: Publisher) -> None:
     stages, inputs = version.manifest.stages, report_inputs(version)
     if "panel" in stages:
-        findings = inputs["data_checks"]["message"]
         click.echo(f"\nThe panel has {len(inputs.weeks)} whole weeks, from {day(inputs.weeks[0])}.")
-        for message in findings[:MAX_FINDINGS]:
-            say(message, "  - ")
-        if len(findings) > MAX_FINDINGS:
-            say(f"{len(findings) - MAX_FINDINGS} more are in the table data_checks.", "  - ")
-    for issue in inputs.prior_issues:
-        say(issue, "  - ")
+    for finding in findings(inputs):
+        say(finding, "  - ")
     if roi := report.table("roi", inputs):
         print_exhibit(roi)
         _print_shortfalls(version)

@@ -91,10 +91,8 @@ class _Scores:
 
     def __init__(self, planner: Planner) -> None:
         self.returns, self.horizon = planner.scoring, planner.horizon
-        self.worth, self.before = (
-            Worth.of(self.horizon.problem),
-            self.caused(planner.horizon.year_before),
-        )
+        self.worth = Worth.of(self.horizon.problem)
+        self.before = self.caused(self.horizon.year_before)
 
     def caused(self, spend: Floats) -> Floats:
         return self.returns.caused(spend).sum(axis=(1, 2))

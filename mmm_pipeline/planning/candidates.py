@@ -113,9 +113,8 @@ class Candidates:
         for source in (self, Candidates(self.posterior, self.spec, self.sizes)):
             media = source._media(max(weeks, 1)).only(*members)
             during = share_of_weeks(media.weeks, test.start, test.end)
-            if -test.spend_delta <= 1.001 * (
-                spend := self._spend_in(media, test.geo, where) @ during
-            ):
+            spend = self._spend_in(media, test.geo, where) @ during
+            if -test.spend_delta <= 1.001 * spend:
                 dates = test.start, test.end, test.cooldown_days
                 change = self._contrast(media, test.geo, dates, test.spend_delta)
                 return Proposal(
@@ -135,9 +134,8 @@ class Candidates:
             media, rules = every.only(*members), self.spec.planning.budget.channels
             booked = any(rules[own].committed for own in rules.keys() & {channel, *members})
             for geos, weeks, cooldown, se in designs:
-                spend = self._spend_in(media, geos, "tbr_power")[
-                    first : max(last + 1, first + weeks)
-                ]
+                planned_weeks = slice(first, max(last + 1, first + weeks))
+                spend = self._spend_in(media, geos, "tbr_power")[planned_weeks]
                 if not spend.any():
                     continue
                 totals = np.convolve(spend, np.ones(weeks), "valid")
@@ -148,10 +146,8 @@ class Candidates:
                 place = f"in {len(geos)} geos" if geos else "nationally"
                 for verb, change in CHANGES.items():
                     if not (booked and change < 0):
-                        name, delta = (
-                            f"{verb} {channel} {place} for {weeks} weeks",
-                            change * totals[wait],
-                        )
+                        name = f"{verb} {channel} {place} for {weeks} weeks"
+                        delta = change * totals[wait]
                         contrast = self._contrast(near, geos, dates, delta)
                         yield Proposal(name, channel, contrast, se, delta, geos, dates)
 

@@ -80,9 +80,8 @@ def _by_policy(problem: Problem, settings: ForecastSpec) -> tuple[Floats, Floats
     data, count = problem.data, len(problem.data.channels)
     values = np.full((len(data.geos), count + len(data.control_names), settings.weeks), np.nan)
     origin = np.full(values.shape, settings.policy, object)
-    origin[:, count:] = np.where(np.isin(data.control_names, data.levers), "kept", "forecast")[
-        :, None
-    ]
+    is_lever = np.isin(data.control_names, data.levers)
+    origin[:, count:] = np.where(is_lever, "kept", "forecast")[:, None]
     if settings.policy == "seasonal_naive":
         values[:, :count] = usual_amounts(problem, settings.weeks)
     elif settings.policy != "supplied":

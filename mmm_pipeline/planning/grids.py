@@ -15,9 +15,8 @@ def representative(posterior: Posterior) -> Posterior:
     """Up to DRAWS draws: of many random picks, the one whose mean contributions are nearest the fit's."""
     rng, count = np.random.default_rng(0), min(DRAWS, len(posterior))
     picks = np.sort([rng.choice(len(posterior), count, replace=False) for _ in range(200)])
-    gaps = np.abs(posterior.share[picks].mean(axis=1) / posterior.share.mean(axis=0) - 1).max(
-        axis=1
-    )
+    ratios = posterior.share[picks].mean(axis=1) / posterior.share.mean(axis=0)
+    gaps = np.abs(ratios - 1).max(axis=1)
     return posterior.select(picks[gaps.argmin()])
 
 

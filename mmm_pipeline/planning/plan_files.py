@@ -8,7 +8,7 @@ import pandas as pd
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.exports.files import load_grids
-from mmm_pipeline.exports.plans import date_row, unpivot
+from mmm_pipeline.exports.plans import unpivot
 from mmm_pipeline.exports.read import read_grids
 from mmm_pipeline.exports.rows import Request, Rows
 from mmm_pipeline.exports.tables import likeliest_table
@@ -26,7 +26,7 @@ def read_plan(files: Mapping[str, Path]) -> pd.DataFrame | None:
 
 
 def _read(path: Path, name: str) -> list[pd.DataFrame]:
-    grids = [unpivot(g, "date", ["spend"]) if date_row(g) else g for g in load_grids(path, name)]
+    grids = [unpivot(grid, "date", ["spend"]) for grid in load_grids(path, name)]
     table = likeliest_table(grids)
     starts = [own for own in table.header if plain(own) in PERIOD_ENDS]
     if not (dates := starts or guess("date", table.header)):

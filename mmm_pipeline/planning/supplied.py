@@ -44,9 +44,8 @@ def on_weeks(
     names, media = [*data.channels, *new, *data.control_names], len(data.channels) + len(new)
     known = {name: [name] for name in names} | problem.campaigns
     by_key = {_key(name): np.flatnonzero(np.isin(names, group)) for name, group in known.items()}
-    typical = typical_amounts(problem)[
-        :, [*map(data.channels.index, [*data.channels, *new.values()])]
-    ]
+    sources = [data.channels.index(name) for name in [*data.channels, *new.values()]]
+    typical = typical_amounts(problem)[:, sources]
     shares = {
         (start, end): share_of_weeks(weeks, start.date(), end.date())
         for start, end in planned[["start", "end"]].drop_duplicates().itertuples(index=False)
@@ -62,11 +61,8 @@ def on_weeks(
         if (members := by_key.get(_key(row.variable))) is None:
             hint = suggest(row.variable, known)
             raise InputError(f'{row.where}: the model has no "{row.variable}". {hint}')
-        cells, share, value = (
-            np.ix_(places[row.geo], members),
-            shares[row.start, row.end],
-            row.value,
-        )
+        cells = np.ix_(places[row.geo], members)
+        share, value = shares[row.start, row.end], row.value
         if members[0] < media:
             if value < 0:
                 raise InputError(

@@ -10,6 +10,7 @@ from .readout import Readout
 from .wording import VERDICTS, percent
 
 TITLES = {"geo_lift": "Geo test", "campaign_impact": "Effect of a change"}
+MOST_FINDINGS = 8
 CAVEATS = "What to bear in mind"
 NO_PROOF = "The checks do not prove that media caused these results: only an experiment can."
 NO_ADVICE = (
@@ -31,6 +32,14 @@ def basis(inputs: ReportInputs) -> list[tuple[str, str]]:
     facts = [("KPI", kpi), ("Currency", units.currency or "not named in the files")]
     facts += [("Margin", percent(units.margin))] if units.margin else []
     return [*facts, ("Data", inputs.window.removeprefix("the "))]
+
+
+def findings(inputs: ReportInputs) -> list[str]:
+    """The first few things that were noticed in the data, and any in the priors."""
+    found = list(inputs["data_checks"]["message"]) if inputs.has("data_checks") else []
+    if len(found) > MOST_FINDINGS:
+        found[MOST_FINDINGS:] = [f"{len(found) - MOST_FINDINGS} more are in the table data_checks."]
+    return [*found, *inputs.prior_issues]
 
 
 def verdict(inputs: ReportInputs) -> str:

@@ -8,13 +8,12 @@ import pandas as pd
 
 from mmm_pipeline.errors import InputError
 
-from .evidence import Results
+from .evidence import PANEL_KEYS, Results
 
 if TYPE_CHECKING:
     from mmm_pipeline.model.problem import Problem
 
 CAUSES = ("new_release", "restated_history", "new_weeks", "changed_spec")
-KEYS = ["week", "geo", "role", "variable"]
 
 
 class Compared(NamedTuple):
@@ -83,11 +82,13 @@ def _steps(old: Results, new: Results, same_files: bool) -> Iterator[tuple[str, 
     respecified = differ("template", "sources", "panel", "model", "calibration")
     # With the same files, a changed panel is the spec's doing.
     if not same_files:
-        values = before[KEYS].merge(after, "left", KEYS)["value"].fillna(before["value"])
+        values = (
+            before[PANEL_KEYS].merge(after, "left", PANEL_KEYS)["value"].fillna(before["value"])
+        )
         if not np.allclose(values, before["value"], rtol=1e-9, equal_nan=True):
             yield "restated_history", before.assign(value=values)
         if set(before["week"]) != set(after["week"]):
-            yield "new_weeks", after.merge(before[KEYS[1:]].drop_duplicates())
+            yield "new_weeks", after.merge(before[PANEL_KEYS[1:]].drop_duplicates())
     if (
         respecified
         or _tests(old) != _tests(new)

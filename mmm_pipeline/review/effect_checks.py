@@ -74,9 +74,10 @@ def effect_change(e: Evidence) -> Result:
         raise NotApplicable("No channel has enough spend on both sides of any week.")
     step = steps.loc[steps["z"].abs().idxmax()]
     way = "risen" if step["z"] > 0 else "fallen"
-    return abs(
-        step["z"]
-    ), f"The likeliest is that {step['channel']}'s has {way} since about {step['week']:%Y-%m-%d}."
+    detail = (
+        f"The likeliest is that {step['channel']}'s has {way} since about {step['week']:%Y-%m-%d}."
+    )
+    return abs(step["z"]), detail
 
 
 @EFFECTS.check(

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     from .residuals import Residuals
 
+PANEL_KEYS = ["week", "geo", "role", "variable"]
+"""What identifies a row of the table `panel`."""
+
 type Measures = Mapping[str, tuple[float | None, str]]
 """What an experiment's analysis measured, by check: a value or None, and a sentence about it."""
 

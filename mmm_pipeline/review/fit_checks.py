@@ -93,9 +93,8 @@ def error_vs_last_year(e: Evidence) -> Result:
     """The held-out error over that of repeating last year, or over 1.5 times the KPI's noise if that is more."""
     scores = _held_out(e)
     detail = f"The model misses by {scores['mape']:.1%}, and repeating last year by {scores['naive_mape']:.1%}."
-    return scores["mape"] / max(
-        scores["naive_mape"], NOISE_ALLOWANCE * scores["noise_mape"]
-    ), detail
+    benchmark = max(scores["naive_mape"], NOISE_ALLOWANCE * scores["noise_mape"])
+    return scores["mape"] / benchmark, detail
 
 
 @FIT.check(

@@ -6,11 +6,10 @@ from mmm_pipeline.errors import NotApplicable
 from mmm_pipeline.panel.roles import NATIONAL
 from mmm_pipeline.panel.spikes import spend_spikes
 
-from .evidence import Evidence
+from .evidence import PANEL_KEYS, Evidence
 from .scorecard import Catalogue, Result
 
 INPUTS = Catalogue()
-KEYS = ["week", "geo", "role", "variable"]
 ACCEPT = "If it is real, accept it with `mmm publish VERSION --reason TEXT`."
 MISTYPED_RATIO = 30
 MISTYPED_SHARE = 0.03
@@ -47,7 +46,7 @@ def restated_shares(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
 
     A channel counts as at least 1% of all spend, so that a new one's first days can settle.
     """
-    both = before.merge(after, "outer", KEYS, suffixes=("", "_after"))
+    both = before.merge(after, "outer", PANEL_KEYS, suffixes=("", "_after"))
     shared = both["week"].isin(before["week"]) & both["week"].isin(after["week"])
     both = both[shared & both["role"].isin(["kpi", "spend"])].fillna({"value": 0, "value_after": 0})
     both = both.assign(size=both["value"].abs(), change=(both["value_after"] - both["value"]).abs())
@@ -70,7 +69,9 @@ def mistyped_spend(e: Evidence) -> Result:
     spikes = spikes[spikes["share"] >= MISTYPED_SHARE]
     live = e.live
     if live and "mistyped_spend" in set(live.table("scorecard")["check"]):
-        earlier = spikes[KEYS].merge(live.table("panel"), "left", KEYS)["value"].to_numpy()
+        earlier = (
+            spikes[PANEL_KEYS].merge(live.table("panel"), "left", PANEL_KEYS)["value"].to_numpy()
+        )
         accepted = (spikes["value"] / earlier).between(0.9, 1.1)
         spikes = spikes[~(accepted & (spikes["ratio"] > MISTYPED_RATIO))]
     if spikes.empty:

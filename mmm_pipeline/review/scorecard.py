@@ -39,14 +39,11 @@ class Check:
         try:
             value, detail = self.measure(evidence)
         except NotApplicable as reason:
-            value, status, message, detail = math.nan, "skipped", str(reason), str(reason)
+            value, status, detail = math.nan, "skipped", str(reason)
+            message = detail
         except CouldNotRun as reason:
-            value, status, message, detail = (
-                math.nan,
-                "error",
-                f"It could not run. {reason}",
-                str(reason),
-            )
+            value, status, detail = math.nan, "error", str(reason)
+            message = f"It could not run. {detail}"
         else:
             status = "review" if self._beyond(value, review) else "pass"
             if fail is not None and self._beyond(value, fail):

@@ -26,10 +26,8 @@ def break_even_note(inputs: ReportInputs) -> str:
 
 
 def _roi_table(inputs: ReportInputs, title: str, rows: pd.DataFrame, *groups: Column) -> Table:
-    units, suspect = (
-        inputs.units,
-        rows.reindex(columns=["follows_demand"])["follows_demand"] >= SUSPECT,
-    )
+    units = inputs.units
+    suspect = rows.reindex(columns=["follows_demand"])["follows_demand"] >= SUSPECT
     remark = np.select([rows["spend"] == 0, suspect], ["organic", "may follow demand"], "")
     columns = [
         *groups,
