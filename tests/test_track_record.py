@@ -59,10 +59,10 @@ def test_the_record_outlives_pruning(tmp_path):
 @pytest.mark.parametrize("budget", [0.2, 1, 5])
 @pytest.mark.parametrize(("advised", "followed"), [(4, 0.25), (1, 1), (0.5, 1), (-2, -0.5)])
 def test_the_move_made_is_that_between_channels_at_any_total(national, budget, advised, followed):
-    """The plan's move is `advised` times the one that was made, which took 2% from the others."""
+    """The plan's move is `advised` times the one that was made, which took 4% from the others."""
     data = national[2].data
     actual = data.media.spend[0, :, -13:].sum(axis=1)
-    move = 0.02 * actual.sum() * np.array([1, -0.5, -0.25, -0.25])
+    move = 0.04 * actual.sum() * np.array([1, -0.5, -0.25, -0.25])
     usual = budget * (actual - move)
     plan = pd.DataFrame(
         {"channel": data.channels, "spend_usual": usual, "spend": usual + budget * advised * move}
