@@ -108,7 +108,9 @@ class Planner:
         if spec.timing == "observed":
             weekly = even[..., :1] * ~self.horizon.untimed[:, None]
             objective = steadied(objective, weekly, self.roi)
-        return best_spend(objective, feasible, starts or [usual, even], self.roi, effort)
+        # With a free total, a long first step down can overshoot an S-shaped curve's best point.
+        starts = starts or ([usual, even] if total else [usual, even, even / 2])
+        return best_spend(objective, feasible, starts, self.roi, effort)
 
     def _by_total(self) -> tuple[Callable[[float], Floats], float, float]:
         """The best plan as a function of its total, and the least and most that the rules allow."""
