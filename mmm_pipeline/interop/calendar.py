@@ -63,8 +63,7 @@ class Calendar:
         """As it was, and then as it is forecast."""
         posterior = self.posterior
         ahead = posterior.demand_ahead(self.timeline, np.random.default_rng(posterior.problem.seed))
-        past = posterior["demand"][..., posterior.data.period_of_week]
-        return np.concatenate([past, ahead], axis=2, dtype=np.float32)
+        return np.concatenate([posterior.weekly_demand, ahead], axis=2, dtype=np.float32)
 
     def demand_afresh(self, controls: Floats, rng: np.random.Generator) -> Floats:
         """`demand` under these geos × controls × weeks, and with new noise in the fitted weeks."""

@@ -105,7 +105,7 @@ def _media(model: pm.Model, calendar: Calendar, amounts: Any, position: Any) -> 
 
     bought = data.per_series(calendar.exposure_per_amount / problem.scales.exposure_unit)
     exposure = amounts * dated(bought, "series", "channel")
-    if reached := [name for name in data.channels if name in data.frequency]:
+    if reached := data.reach_channels:
         logs = np.array([frequency.log_relative_frequency(data, name, weeks) for name in reached])
         shape = math.log(model["frequency_half"]), model["frequency_slope"]
         quality = frequency.log_quality(dated(logs, "reach_channel", "series"), *shape, math)

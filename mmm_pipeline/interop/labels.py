@@ -24,7 +24,7 @@ def labels(posterior: Posterior) -> dict[str, Any]:
         "shape": [problem.model.channel(name).part_of or name for name in shaped],
         "parent": list(problem.campaigns),
         "changing_channel": changing_channels(problem),
-        "reach_channel": [name for name in data.channels if name in data.frequency],
+        "reach_channel": data.reach_channels,
         "local_feature": [design.features[at].name for at in np.flatnonzero(~design.is_common)],
         "kernel": list(design.kernels),
     }

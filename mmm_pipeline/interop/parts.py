@@ -20,7 +20,7 @@ def baseline_parts(
     """
     data, baseline, scales = posterior.data, posterior.baseline, posterior.problem.scales
     features, values = posterior.setup.design.features, _from_reference(posterior)
-    demand = posterior["demand"][..., data.period_of_week]
+    demand = posterior.weekly_demand
     slope = scales.unit * baseline.box_cox.baseline_by_process(demand, scales.log_size).mean(axis=0)
     coefficients = baseline.split.coefficients
 

@@ -248,16 +248,15 @@ class BaselineDraws:
             gain = np.sum(list(gains.values()), axis=0)[:, fitted:]
             left = _root(kernel[fitted:, fitted:] - (seen @ kernel[:, fitted:]).T @ gain)
             # Each draw's own amplitudes, weighted by how far each kernel can move from the last week.
-            reach = (
-                np.array([_reach(k, fitted) for k in design.kernels.values()]) @ self[name].T ** 2
-            )
-            size = np.sqrt(reach / reach.mean())[:, None, None]
+            moves = np.array([_variance_ahead(k, fitted) for k in design.kernels.values()])
+            variance = moves @ self[name].T ** 2
+            size = np.sqrt(variance / variance.mean())[:, None, None]
             fresh = times(rng.standard_normal((*coordinates.shape[:2], horizon)), left)
             process += loading * (times(coordinates, gain) + size * fresh)
         return process + self.noise(horizon, rng)
 
 
-def _reach(kernel: Floats, fitted: int) -> float:
+def _variance_ahead(kernel: Floats, fitted: int) -> float:
     """The mean variance of the change from the last fitted week to a later one."""
     last = fitted - 1
     return float(

@@ -1,5 +1,6 @@
 """The panel as the arrays that the model reads."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -115,6 +116,15 @@ class MixData:
     @property
     def paid_names(self) -> list[str]:
         return [self.channels[c] for c in self.paid]
+
+    @property
+    def reach_channels(self) -> list[str]:
+        """Those with reach and frequency, in the order of the draws' `reach_channel`."""
+        return [name for name in self.channels if name in self.frequency]
+
+    def summing(self, groups: Iterable[Sequence[str]]) -> Floats:
+        """Channels × groups: the matrix that adds up each group of channels or campaigns."""
+        return np.array([np.isin(self.channels, names) for names in groups], float).T
 
     def roi(self, share: Floats) -> Floats:
         """Channels' shares of the KPI, along the last axis, as the paid ones' ROI."""

@@ -13,6 +13,11 @@ RECENT_WEEKS = 13
 """A channel's recent price is that of this many of its latest active weeks."""
 
 
+def recently(active: Floats) -> Floats:
+    """Which weeks, along the last axis, are the latest RECENT_WEEKS of those that are `active`."""
+    return active & (active[..., ::-1].cumsum(axis=-1)[..., ::-1] <= RECENT_WEEKS)
+
+
 @dataclass(frozen=True)
 class MediaPlan:
     """Arrays are geos × channels × weeks.
@@ -43,8 +48,7 @@ class MediaPlan:
     @property
     def recent_exposure_per_spend(self) -> Floats:
         """Geos × channels × 1."""
-        active = self.spend > 0
-        recent = active & (active[..., ::-1].cumsum(axis=2)[..., ::-1] <= RECENT_WEEKS)
+        recent = recently(self.spend > 0)
         bought, spent = (
             (x * recent).sum(axis=2, keepdims=True) for x in (self.exposure, self.spend)
         )

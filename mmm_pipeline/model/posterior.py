@@ -54,6 +54,11 @@ class Posterior:
     def baseline(self) -> BaselineDraws:
         return BaselineDraws(self.setup, self.draws)
 
+    @property
+    def weekly_demand(self) -> Floats:
+        """Draws × series × weeks: the baseline over its typical size, as in each week's period."""
+        return self["demand"][..., self.data.period_of_week]
+
     def select(self, draws: Any) -> Self:
         return replace(self, draws=self.draws.isel(draw=draws), chains=None)
 
@@ -177,7 +182,7 @@ class Posterior:
 
     def quality(self, channel: str, log_frequency: Floats) -> Floats:
         """Draws × series × weeks: an impression's relative worth at these log relative frequencies."""
-        at = [name for name in self.data.channels if name in self.data.frequency].index(channel)
+        at = self.data.reach_channels.index(channel)
         half, slope = (
             self[f"log_frequency_{name}"][:, at, None, None] for name in ("half", "slope")
         )
@@ -193,7 +198,7 @@ class Posterior:
             Design(self.problem, Timeline(data.media, controls)).values - self.setup.design.values
         )
         shift = (baseline.split.coefficients.swapaxes(0, 1) @ moved).swapaxes(0, 1)
-        box_cox, demand = baseline.box_cox, self["demand"][..., data.period_of_week]
+        box_cox, demand = baseline.box_cox, self.weekly_demand
         other = box_cox.demand(box_cox.process(demand, log_size) + shift, log_size)
         base = box_cox.baseline(other, log_size) - box_cox.baseline(demand, log_size)
         scale = box_cox.media_scale(other, log_size) - box_cox.media_scale(demand, log_size)
@@ -217,6 +222,11 @@ class Posterior:
                 [self._fitted_scale, ahead], 2, dtype=np.float32
             )
         return self._scales_ahead[max(self._scales_ahead)][..., :weeks]
+
+    @functools.cached_property
+    def usual_media_scale(self) -> Floats:
+        """`media_scale` in the data's weeks at usual demand, which keeps the KPI's noise out of it."""
+        return self.baseline.box_cox.media_scale(np.ones(1), self.problem.scales.log_size)
 
     def demand_ahead(
         self, timeline: Timeline, rng: np.random.Generator, shift: Any = 0.0
@@ -259,10 +269,8 @@ class Posterior:
 
     @functools.cached_property
     def _fitted_scale(self) -> Floats:
-        demand = self["demand"][..., self.data.period_of_week]
-        return self.baseline.box_cox.media_scale(demand, self.problem.scales.log_size).astype(
-            np.float32
-        )
+        scale = self.baseline.box_cox.media_scale(self.weekly_demand, self.problem.scales.log_size)
+        return scale.astype(np.float32)
 
     def usual_timeline(self, horizon: int) -> Timeline:
         """The data, followed by weeks whose spend and controls are the last quarter's average."""

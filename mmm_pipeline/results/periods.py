@@ -77,6 +77,8 @@ def roi_by_period(posterior: Posterior, periods: pd.DataFrame) -> dict[str, pd.D
         national = by_geo.sum(axis=-2, keepdims=True)
         return np.concatenate([national, by_geo], axis=-2) if data.by_geo else national
 
+    # The total of all paid media has no channel's name.
+    summed = {None: data.paid_names} | posterior.problem.campaigns
     rows, sums = [], dict[str | None, Returns]()
     for at, name in enumerate(data.channels):
         effect = sample.weekly(data.media, name)
@@ -89,9 +91,9 @@ def roi_by_period(posterior: Posterior, periods: pd.DataFrame) -> dict[str, pd.D
             by_place(earned(effect, exposure, sample["adstock_weights"][:, at])),
         )
         rows.append(keys.assign(channel=name, **own.columns()))
-        parents = [parent for parent, parts in posterior.problem.campaigns.items() if name in parts]
-        for total in [None] * bool(at in data.paid) + parents:
-            sums[total] = sums[total] + own if total in sums else own
+        for total, parts in summed.items():
+            if name in parts:
+                sums[total] = sums[total] + own if total in sums else own
 
     table = pd.concat(rows, ignore_index=True).query("grain != @WINDOW")
     national = table["geo"] == NATIONAL

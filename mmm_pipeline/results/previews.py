@@ -21,7 +21,7 @@ def preview(problem: Problem) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     draws, rng = draw_prior(problem), np.random.default_rng(problem.seed)
     predictive = with_curves(draws.thinned(draws.enough // 3), rng)
     names = {name: [name] for name in data.paid_names} | problem.campaigns
-    summed = np.array([np.isin(data.channels, parts) for parts in names.values()], float).T
+    summed = data.summing(names.values())
     share, roi = draws.share @ summed, draws.contribution @ summed / (data.channel_spend @ summed)
     table = pd.DataFrame({"channel": list(names), **_spread("roi", roi), **_spread("share", share)})
     pooled = {"source": "pooled", "mu": np.log(roi).mean(axis=0), "sigma": np.log(roi).std(axis=0)}
@@ -60,9 +60,7 @@ def priors_record(severity: str, issues: list[str]) -> dict[str, Any]:
 def _kpi(prior: Posterior) -> Floats:
     """Draws × weeks of the national KPI."""
     data, scales = prior.data, prior.problem.scales
-    base = prior.baseline.box_cox.baseline(
-        prior["demand"][..., data.period_of_week], scales.log_size
-    )
+    base = prior.baseline.box_cox.baseline(prior.weekly_demand, scales.log_size)
     return (scales.unit * base + prior.apparent(data.media)).sum(axis=1)
 
 

@@ -19,7 +19,7 @@ def roi_table(
     """A row per channel, or with `parents`, per sum of campaigns. An organic channel has no ROI."""
     data, problem, sample = posterior.data, posterior.problem, posterior.thinned(posterior.enough)
     rows = parents or {name: [name] for name in data.channels}
-    summed = np.array([np.isin(data.channels, parts) for parts in rows.values()], float).T
+    summed = data.summing(rows.values())
     spend, contribution = data.channel_spend @ summed, posterior.contribution @ summed
     per_spend = 1 / np.where(spend > 0, spend, np.nan)
     ends = [

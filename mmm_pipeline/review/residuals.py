@@ -35,18 +35,11 @@ class Residuals:
         return BaselineDraws(self.posterior.setup, self._sample.draws.mean("draw", keepdims=True))
 
     @functools.cached_property
-    def _usual_scale(self) -> Floats:
-        """Media's scale at usual demand. At each week's own, a regressor would carry the KPI's noise."""
-        return self._sample.baseline.box_cox.media_scale(
-            np.ones(1), self._sample.problem.scales.log_size
-        )
-
-    @functools.cached_property
     def _slope(self) -> Floats:
         """Draws × series × periods: the rise in the process for a unit of the KPI, at usual demand."""
         sample, data, scales = self._sample, self._sample.data, self._sample.problem.scales
         base = sample.baseline.box_cox.baseline(np.ones(1), scales.log_size)
-        kpi = base + sample.apparent(data.media, self._usual_scale) / scales.unit
+        kpi = base + sample.apparent(data.media, sample.usual_media_scale) / scales.unit
         kpi = kpi @ data.periods.T / np.exp(scales.period_log_size)
         return sample.baseline.box_cox.slope(np.ones(1), scales.period_log_size, kpi) / scales.unit
 
@@ -65,10 +58,8 @@ class Residuals:
     def _effect(self, channel: str, plain: bool = False) -> Floats:
         """A channel's regressor, with its fitted shape or a plain one."""
         sample, data = self._sample, self.posterior.data
-        response, at = (
-            sample.response(channel, data.weeks, scale=self._usual_scale),
-            data.channels.index(channel),
-        )
+        at = data.channels.index(channel)
+        response = sample.response(channel, data.weeks, scale=sample.usual_media_scale)
         if plain:
             weights = (1 - PLAIN_DECAY) * PLAIN_DECAY ** np.arange(response.weights.shape[1])
             shapes = {"weights": weights + 0 * response.weights, "slope": np.ones(len(sample))}

@@ -14,7 +14,7 @@ import numpy as np
 from mmm_pipeline.arrays import Floats
 from mmm_pipeline.model.data import MixData
 from mmm_pipeline.model.equation import Equation, Inputs, scalars, slots
-from mmm_pipeline.model.media_plan import RECENT_WEEKS
+from mmm_pipeline.model.media_plan import recently
 
 if TYPE_CHECKING:
     from mmm_pipeline.model.setup import Setup
@@ -37,7 +37,7 @@ def log_relative_frequency(data: MixData, channel: str, weeks: int) -> Floats:
     logs = np.log(
         frequency / usual_frequency(data, channel), out=np.zeros(active.shape), where=active
     )
-    recent = active & (active[:, ::-1].cumsum(axis=1)[:, ::-1] <= RECENT_WEEKS)
+    recent = recently(active)
     ahead = (logs * recent).sum(axis=1, keepdims=True) / recent.sum(axis=1, keepdims=True).clip(1)
     later = np.repeat(ahead, max(weeks - logs.shape[1], 0), axis=1)
     return data.per_series(np.hstack([logs, later])[:, :weeks])
@@ -55,7 +55,7 @@ def log_quality(log_frequency: Any, log_half: Any, slope: Any, math: Any = np) -
 
 def inputs(setup: "Setup") -> Inputs:
     data, priors = setup.problem.data, setup.problem.priors
-    names, weeks = [name for name in data.channels if name in data.frequency], len(data.weeks)
+    names, weeks = data.reach_channels, len(data.weeks)
     logs = np.reshape([log_relative_frequency(data, name, weeks) for name in names], (-1, weeks))
     reached = np.broadcast_to(np.isin(data.channels, names), (len(data.series), len(data.channels)))
     return {
