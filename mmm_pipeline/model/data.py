@@ -158,7 +158,7 @@ class MixData:
             periods=self.periods[ended, :weeks],
             observed=self.observed[:, ended],
             frequency={
-                name: own[:, :weeks] for name, own in self.frequency.items() if name in started
+                name: own[:, :weeks] for name, own in self.frequency.items() if own[:, :weeks].any()
             },
             media=media.only(*started),
             controls=self.controls[..., :weeks],

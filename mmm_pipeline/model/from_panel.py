@@ -17,6 +17,7 @@ from .requirements import check_changes, check_names, check_roles, check_variati
 
 MAX_CELLS = 2_000_000
 GRAINS = ["role", "variable", "period_start", "period_end"]
+ADDED_OVER_GEOS = [*FLOWS, "reach"]
 
 
 def mix_data(panel: pd.DataFrame, spec: MixSpec, grains: pd.DataFrame | None = None) -> MixData:
@@ -80,9 +81,10 @@ def value_per_unit(panel: pd.DataFrame, spec: MixSpec) -> float | None:
     values = panel[panel["role"] == "value_per_unit"]
     if spec.model.value_per_unit or values.empty:
         return spec.model.value_per_unit
-    keys = ["week"] if (values["geo"] == NATIONAL).all() else ["week", "geo"]
-    both = panel[panel["role"] == "kpi"].merge(values, on=keys).dropna()
-    return float(np.average(both["value_y"], weights=both["value_x"]))
+    kpi = panel[panel["role"] == "kpi"]
+    keys = ["week", "geo"] if values["geo"].isin(kpi["geo"].unique()).any() else ["week"]
+    both = kpi.merge(values, on=keys, suffixes=("_of_kpi", "")).dropna()
+    return float(np.average(both["value"], weights=both["value_of_kpi"]))
 
 
 def with_unit_shown(spec: MixSpec, reconciliation: pd.DataFrame) -> MixSpec:
@@ -124,7 +126,7 @@ def reported_kpi(panel: pd.DataFrame, data: MixData) -> Floats:
 
 
 def _is_geo_model(panel: pd.DataFrame, spec: MixSpec) -> bool:
-    flows = panel[panel["role"].isin(FLOWS)]
+    flows = panel[panel["role"].isin(ADDED_OVER_GEOS)]
     national = flows.loc[flows["geo"] == NATIONAL, "variable"].unique()
     possible = not len(national) and spec.template == "mmm"
     if spec.model.level == "geo" and not possible:
@@ -148,6 +150,10 @@ def _with_impressions(panel: pd.DataFrame) -> pd.DataFrame:
     given = wide.groupby("variable").count().gt(0).sum(axis=1)
     for name in given.index[given < 2]:
         raise InputError(f"{name} needs two of `reach`, `frequency` and `exposure` (impressions).")
+    # A national frequency holds in every geo, as when a source's reach is shared out.
+    national = wide["frequency"].where(wide.index.get_level_values("geo") == NATIONAL)
+    national = national.groupby(["week", "variable"]).transform("first")
+    wide["frequency"] = wide["frequency"].fillna(national)
     wide["exposure"] = (wide["reach"] * wide["frequency"]).fillna(wide["exposure"])
     wide["reach"] = wide["reach"].fillna(wide["exposure"] / wide["frequency"].replace(0, np.nan))
     rows = wide[["reach", "exposure"]].fillna(0).stack().reset_index(name="value")
@@ -157,7 +163,7 @@ def _with_impressions(panel: pd.DataFrame) -> pd.DataFrame:
 def _nationwide(panel: pd.DataFrame) -> pd.DataFrame:
     """Flows summed over geos, and levels averaged with the geos' KPI as weights."""
     sizes = kpi_by_geo(panel).clip(lower=1e-12)
-    is_flow = panel["role"].isin([*FLOWS, "reach"])
+    is_flow = panel["role"].isin(ADDED_OVER_GEOS)
     weight = panel["geo"].map(sizes).fillna(1.0).mask(is_flow, 1.0)
     keys = [panel[key] for key in ("week", "role", "variable")]
     total = weight.groupby(keys).transform("sum").mask(is_flow, 1.0)

@@ -103,6 +103,11 @@ def check_variation(data: MixData, paid: int) -> None:
         if not series.any():
             what = "spend" if c < paid and not data.media.spend[:, c].any() else "exposure"
             raise InputError(f"Channel {name} has no {what} {where}. Remove it from the spec.")
+        if name in data.frequency and not data.frequency[name].any():
+            raise InputError(
+                f"Channel {name} has impressions but no reach {where}. Check the column of its "
+                "`reach` or `frequency`, or remove it from the spec."
+            )
         if (np.ptp(series, axis=1) <= 1e-9 * series.max()).all():
             raise InputError(
                 f"Channel {name} is constant: it has the same amount in every week, so its effect "
