@@ -82,7 +82,7 @@ def lever_table(posterior: Posterior) -> pd.DataFrame:
             {
                 "lever": name,
                 "average": values.mean(),
-                "reference": levers.reference(posterior.problem, name),
+                "reference": levers.reference(posterior.problem, name).mean(),
             }
             | {"contribution": effect.mean(), "contribution_q05": low, "contribution_q95": high}
             | {"contribution_share": effect.mean() / total}
@@ -91,7 +91,7 @@ def lever_table(posterior: Posterior) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _with(posterior: Posterior, lever: str, values: Floats | float) -> Floats:
+def _with(posterior: Posterior, lever: str, values: Floats) -> Floats:
     controls = posterior.data.controls.copy()
     controls[:, posterior.data.control_names.index(lever)] = values
     return controls

@@ -28,19 +28,24 @@ def is_like_price(values: Floats) -> bool:
     return bool((values.min(axis=1) > np.abs(values).max(axis=1) / 5).all())
 
 
-def reference(problem: Problem, lever: str) -> float:
-    """The value that its contribution is measured from: as stated, or else its average or 0."""
-    if lever in problem.model.levers:
-        return problem.model.levers[lever].reference
+def reference(problem: Problem, lever: str) -> Floats:
+    """Geos × 1: what its contribution is measured from. That is as stated, or else 0 or its average.
+
+    The average is each geo's own, since a geo's weeks say little about another's level of price.
+    """
     values = history(problem.data, lever)
-    return float(values.mean()) if is_like_price(values) else 0.0
+    if lever in problem.model.levers:
+        return np.full((len(values), 1), problem.model.levers[lever].reference)
+    return (
+        values.mean(axis=1, keepdims=True) if is_like_price(values) else np.zeros((len(values), 1))
+    )
 
 
 def features(problem: Problem, timeline: Timeline) -> list[Feature]:
     data, found = problem.data, []
     for name in data.levers:
         past, values = history(data, name), timeline.controls[:, data.control_names.index(name)]
-        if is_like_price(past) and reference(problem, name) > 0:
+        if is_like_price(past) and reference(problem, name).min() > 0:
             if values.min() <= 0:
                 raise InputError(
                     f"{name} has always been above 0, so the model cannot say what {values.min():g} would "
