@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmm_pipeline.arrays import Floats
+from mmm_pipeline.model.data import MixData
 from mmm_pipeline.model.posterior import Posterior
 
 from .calendar import a_year_before, week_shares
@@ -51,9 +52,10 @@ def due_to(
     known = (earlier["first_day"] >= data.weeks[0]) & ~shares[:, blank].any(axis=(0, 1))
     if not known.any():
         return {}
+    daily = _by_day(data, kpi)
+    actual = np.array([_totals(daily, side[known], data.weeks[0]) for side in (earlier, periods)])
     periods, shares = periods.loc[known, KEYS], shares[..., known.to_numpy()]
 
-    actual = np.nan_to_num(kpi) @ shares
     parts = dict(_changes(posterior, contributions, shares))
     parts["unexplained", "unexplained", None] = actual[1] - actual[0] - sum(parts.values())
     names = pd.DataFrame(list(parts), columns=["kind", "component", "cause"])
@@ -68,6 +70,24 @@ def due_to(
         keys = pd.DataFrame({"geo": data.geos}).merge(periods, "cross")
         tables["due_to_by_geo"] = table(keys, actual[0], changes)
     return tables
+
+
+def _by_day(data: MixData, kpi: Floats) -> Floats:
+    """Series × days of the KPI. A month keeps its own total, which a week that it shares would blur."""
+    daily = np.repeat(kpi / 7, 7, axis=1)
+    for at in np.flatnonzero(data.weeks_per_period > 1):
+        days, first = 7 * data.weeks_per_period[at], np.flatnonzero(data.periods[at])[0]
+        start = round(7 * (first + 1) - days * data.periods[at, first])
+        daily[:, start : start + round(days)] = data.observed[:, [at]] / 7
+    return daily
+
+
+def _totals(daily: Floats, periods: pd.DataFrame, origin: pd.Timestamp) -> Floats:
+    """Series × periods, from series × the days since `origin`."""
+    first, last = ((periods[end] - origin).dt.days for end in ("first_day", "last_day"))
+    return np.column_stack(
+        [daily[:, a : b + 1].sum(axis=1) for a, b in zip(first, last, strict=True)]
+    )
 
 
 def _changes(
