@@ -15,6 +15,8 @@ from mmm_pipeline.model.setup import Setup
 
 WANDER_RATIOS = np.r_[0, np.geomspace(0.01, 100, 9)]
 SPARE_WEEKS = 8
+FAINT = 0.05
+"""A channel counts as off while its effect is below this share of its greatest."""
 
 
 def regress(
@@ -49,12 +51,8 @@ def regress(
 
 
 def _media(sample: Posterior) -> Floats:
-    """Draws × series × channels × periods of media's effect, were each week's demand its usual.
-
-    With the week's own demand it would carry the KPI's noise, which the regressions must not see.
-    """
-    data = sample.data
-    scale = sample.baseline.box_cox.media_scale(np.ones(1), sample.problem.scales.log_size)
+    """Draws × series × channels × periods of media's effect, were each week's demand its usual."""
+    data, scale = sample.data, sample.usual_media_scale
     return (
         np.stack([sample.weekly(data.media, name, scale) for name in data.channels], 2)
         @ data.periods.T
@@ -65,14 +63,14 @@ def mediation(posterior: Posterior, measures: pd.DataFrame) -> pd.DataFrame:
     """Each paid channel's total effect, split into the direct one and one through each measure.
 
     A measure's own ups and downs, apart from media, show how much it moves the KPI. Times the
-    channel's effect on the measure, that is the indirect effect.
+    channel's effect on the measure, that is the indirect effect. A channel that was off whenever
+    the measures were taken has its total alone.
     """
     fit, data, setup = posterior.thinned(1_000), posterior.data, posterior.setup
     media, rng = _media(fit)[:, 0], np.random.default_rng(posterior.problem.seed)
     weekly, count = measures.to_numpy().T, len(data.channels)
-    values = np.where(
-        np.isnan(weekly) @ data.periods.T > 0, np.nan, np.nan_to_num(weekly) @ data.periods.T
-    )
+    unusable = (np.isnan(weekly) @ data.periods.T > 0) | setup.tuning.set_aside
+    values = np.where(unusable, np.nan, np.nan_to_num(weekly) @ data.periods.T)
     seen = np.isfinite(values.sum(axis=0))
     if (
         seen.sum() < (needed := count + len(values) + SPARE_WEEKS)
@@ -82,6 +80,14 @@ def mediation(posterior: Posterior, measures: pd.DataFrame) -> pd.DataFrame:
             f"{' and '.join(measures)} must vary and be measured in at least {needed} of the same "
             f"weeks, but there are {seen.sum()}. Add weeks, or use fewer measures."
         )
+    effects = media.mean(axis=0)
+    ran = effects[:, seen].max(axis=1) > FAINT * effects.max(axis=1)
+    if not ran[data.paid].any():
+        raise InputError(
+            f"No paid channel ran in the weeks that have {' and '.join(measures)}. Add weeks in "
+            "which one did, or choose the template mmm."
+        )
+    media = media[:, ran]
     series = np.broadcast_to(np.nan_to_num(values), (len(fit), *values.shape))
     by_media = np.stack(
         [
@@ -95,8 +101,8 @@ def mediation(posterior: Posterior, measures: pd.DataFrame) -> pd.DataFrame:
         :, : len(values)
     ]
 
-    total = fit.contribution
-    through = by_measure[..., None] * by_media * total[:, None]
+    total, through = fit.contribution, np.full((len(fit), len(values), count), np.nan)
+    through[..., ran] = by_measure[..., None] * by_media * total[:, None, ran]
     paths = [("total", None, total), ("direct", None, total - through.sum(axis=1))]
     paths.append(("indirect", None, through.sum(axis=1)))
     paths += [("through", name, through[:, m]) for m, name in enumerate(measures)]
@@ -108,7 +114,7 @@ def mediation(posterior: Posterior, measures: pd.DataFrame) -> pd.DataFrame:
             | summary("roi", draws[:, data.paid] / spend)
         )
         for effect, name, draws in paths
-    )
+    ).dropna(subset="roi_mean")
 
 
 def cross_effects(posterior: Posterior) -> pd.DataFrame:
@@ -116,13 +122,11 @@ def cross_effects(posterior: Posterior) -> pd.DataFrame:
     sample, data, rows = posterior.thinned(1_000), posterior.data, []
     inflation = np.exp(sample["log_inflation"])[:, None, :, None]
     surprise = data.observed - (inflation * _media(sample)).sum(axis=2)
-    everywhere, rng = (
-        np.ones(len(data.periods), bool),
-        np.random.default_rng(posterior.problem.seed),
-    )
+    seen = posterior.setup.tuning.set_aside.sum(axis=0) == 0
+    rng = np.random.default_rng(posterior.problem.seed)
     for pair in posterior.problem.model.cross_effects:
         cause, other = (surprise[:, data.outcomes.index(name)] for name in (pair.cause, pair.to))
-        slope = regress(other, cause[:, None], posterior.setup, everywhere, rng)[:, 0]
+        slope = regress(other, cause[:, None], posterior.setup, seen, rng)[:, 0]
         names = {"from_outcome": pair.cause, "to_outcome": pair.to}
         rows.append(names | {"kind": "association", **summary("slope", slope)})
     return pd.DataFrame(rows)
