@@ -138,6 +138,14 @@ def test_an_edit_that_leaves_the_fit_alone_reuses_the_posterior(mix):
     assert new.manifest.stages["posterior"].facts["reused_from"] == old.name
 
 
+def test_a_damaged_posterior_is_not_reused(tmp_path):
+    old = finished(table_project(tmp_path, FRAME[:60]), last="posterior")
+    old.posterior_file.write_bytes(b"")
+    new = finished(table_project(tmp_path, FRAME[:60], description="new"), last="posterior")
+    assert new.posterior_file.exists()
+    assert new.manifest.stages["posterior"].facts["reused_from"] is None
+
+
 def test_drift_is_put_down_to_its_cause(mix):
     (project, old), restated = mix, FRAME.assign(spend_tv=FRAME["spend_tv"] * 2)
     table_project(project.root, restated)

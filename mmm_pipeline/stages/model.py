@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from mmm_pipeline import model, results
 from mmm_pipeline.store import Project, Version, code_hash
+from mmm_pipeline.store.manifest import Fact
 
 from .declaration import MIX, Output, stage
 from .experiments import impact
@@ -37,26 +38,24 @@ def posterior(version: Version) -> Output:
         fitted = model.fit(problem)
     found = store_posterior(version, fitted).diagnostics
     assert found
-    facts = {
+    facts: dict[str, Fact] = {
         "r_hat": found.worst("r_hat", "roi", "shape")[0],
         "ess": found.worst("ess_bulk", "roi", "shape")[0],
+        "divergence_rate": found.divergence_rate,
+        "rounds": found.rounds,
+        "problem": found.problem,
+        "fingerprint": fingerprint,
+        "reused_from": twin.name if twin else None,
     }
-    return Output(
-        facts=facts
-        | {
-            "divergence_rate": found.divergence_rate,
-            "rounds": found.rounds,
-            "problem": found.problem,
-        }
-        | {"fingerprint": fingerprint, "reused_from": twin.name if twin else None}
-    )
+    return Output(facts=facts)
 
 
 def _twin(version: Version, fingerprint: str) -> Version | None:
-    """Another version of the model whose draws this one's would equal."""
+    """Another version of the model whose draws this one's would equal, and are undamaged."""
     for other in Project.of(version).versions(version.model):
         done = other.manifest.stages.get("posterior")
-        if done and done.facts.get("fingerprint") == fingerprint and other != version:
+        same = done and done.facts.get("fingerprint") == fingerprint and other != version
+        if same and not other.progress.damaged_files("posterior"):
             return other
     return None
 
