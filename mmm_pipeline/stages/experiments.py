@@ -1,13 +1,18 @@
 """Reading experiments, and the power of those not yet run."""
 
-from mmm_pipeline import experiments, model, planning, review
+from typing import TYPE_CHECKING
+
+from mmm_pipeline import experiments, exports, model, planning, review
 from mmm_pipeline import panel as panels
 from mmm_pipeline.errors import InputError, NotApplicable
-from mmm_pipeline.spec import CampaignImpactSpec, GeoLiftSpec
+from mmm_pipeline.spec import CampaignImpactSpec, GeoLiftSpec, Spec
 from mmm_pipeline.store import Version
 
 from .declaration import MIX, Output, stage
 from .inputs import panel
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MEASURED = ("kpi", "spend")
 
@@ -65,6 +70,10 @@ def _named_tests(version: Version) -> Output:
         assert isinstance(spec, GeoLiftSpec)
         try:
             tables = panels.build_panel(spec, version.files)
+            _require_one_currency(
+                _currency(spec, tables["reconciliation"]),
+                _currency(version.spec, version.table("reconciliation")),
+            )
             history = experiments.History.of(
                 tables["panel"], tables["daily"], tables["grains"], MEASURED
             )
@@ -81,3 +90,18 @@ def _named_tests(version: Version) -> Output:
         entries[name] = readout.lift_entry
     version.write_json("lift_entries", entries)
     return Output(facts={"tests": len(entries)})
+
+
+def _currency(spec: Spec, reconciliation: "pd.DataFrame") -> str | None:
+    """The code or sign of a panel's money, if its spec or its files show one."""
+    stated = [spec.panel.currency, *(source.currency for source in spec.sources)]
+    return next(filter(None, [*stated, *reconciliation["currency"].dropna()]), None)
+
+
+def _require_one_currency(of_test: str | None, of_model: str | None) -> None:
+    """A test's spend and lift go into the model as they are, so both must count the same money."""
+    if of_test and of_model and not exports.meanings(of_test) & exports.meanings(of_model):
+        raise InputError(
+            f"its money is in {of_test}, and this model's in {of_model}. Give both specs the same "
+            "`panel.currency`, with `panel.rates` for files in another."
+        )
