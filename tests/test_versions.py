@@ -45,6 +45,17 @@ def test_pruning_finishes_what_a_killed_prune_began(tmp_path):
     assert not leftover.parent.exists()
 
 
+def test_pruning_clears_a_killed_snapshot_but_not_one_being_taken(tmp_path):
+    version = (project := campaign(tmp_path)).register("main")
+    (draft := version.path.with_name(f".{'0' * 32}.partial")).mkdir()
+    with project.lock("other"):
+        prune(project, "main", keep=1)
+    prune(project, "main", keep=1, dry_run=True)
+    assert draft.exists()
+    prune(project, "main", keep=1)
+    assert not draft.exists() and version.path.exists()
+
+
 def test_two_specs_of_one_name_are_refused(tmp_path):
     spec = (project := campaign(tmp_path)).models()["main"]
     spec.with_suffix(".yml").write_bytes(spec.read_bytes())

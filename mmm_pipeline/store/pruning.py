@@ -1,8 +1,10 @@
 """Deleting old versions."""
 
 from collections.abc import Container
+from pathlib import Path
 
 from .atomic import PARTIAL, remove
+from .progress import is_held
 from .project import Project
 from .publishing import Publisher
 from .version import Version
@@ -26,6 +28,7 @@ def prune(
             return doomed
         for half_deleted in project.data.glob(f"versions/.{model}-{'?' * 12}{PARTIAL}"):
             remove(half_deleted)
+        _clear_killed_snapshots(project, model)
         for version in idle:
             if version in doomed:
                 # Renamed first, so that a version is never seen half deleted.
@@ -33,3 +36,16 @@ def prune(
             else:
                 version.progress.sweep()
     return doomed
+
+
+def _clear_killed_snapshots(project: Project, model: str) -> None:
+    """Delete the drafts of versions that were never finished. The caller holds the model's lock.
+
+    A draft does not name its model, but its writer holds that model's lock. So those that were there
+    before every other lock was seen to be free have no writer.
+    """
+    drafts = list(project.data.glob(f"versions/.{'[0-9a-f]' * 32}{PARTIAL}"))
+    own = Path(project.lock(model).lock_file)
+    if drafts and not any(is_held(lock) for lock in own.parent.iterdir() if lock != own):
+        for draft in drafts:
+            remove(draft)
