@@ -60,7 +60,8 @@ def sweep_structure(problem: Problem, spec: MixSpec) -> pd.DataFrame:
     scores = pd.DataFrame(weekly)
     excess = scores.sub(scores[scores.mean().idxmin()], axis=0)
     ranking = {"crps": scores.mean(), "rank": scores.mean().rank(method="first").astype(int)}
-    ranking["plausible"] = excess.mean() <= 2 * excess.sem()
+    # A single held-out period has no standard error, and so rules nothing out.
+    ranking["plausible"] = excess.mean() <= 2 * excess.sem().fillna(np.inf)
     table = pd.concat(parts).join(pd.DataFrame(ranking), on="variant")
     table["advice"] = np.select(
         [table["change_pct"] > HOLD, table["change_pct"] < -HOLD], ["more", "less"], "hold"
