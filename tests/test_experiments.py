@@ -192,6 +192,14 @@ def test_weeks_that_the_model_leaves_out_do_not_reach_the_power_study(tmp_path):
     assert found[0].equals(found[1]) and found[0].equals(found[2])
 
 
+def test_a_monthly_kpi_has_no_power_study_and_says_why(tmp_path):
+    frame = world(4, weeks=104, geos=6, channels=2).frame()
+    months = frame.groupby([frame["date"].dt.strftime("%Y-%m"), "geo"]).sum(numeric_only=True)
+    version = finished(table_project(tmp_path, months.reset_index()), last="tbr_power")
+    assert "needs the KPI by day or week" in version.manifest.stages["tbr_power"].skipped
+    assert not version.has_table("tbr_power")
+
+
 def test_the_search_keeps_its_constraints_or_names_the_one_that_binds():
     best = study(required="g1", excluded="g2", max_treated=3, budget=1e9)["matched_markets"].iloc[0]
     treated, control = (best[side].split("|") for side in ("treated", "control"))
