@@ -69,7 +69,7 @@ def compiled(build: Callable[[], "pm.Model"], sources: Iterable[Path]) -> Compil
         with FileLock(folder / "lock"):
             if not pointer.exists():
                 progress.info(
-                    "Compiling the model, which takes half a minute once after each install."
+                    "Compiling the model, which takes under a minute, once after each install."
                 )
                 _compile_elsewhere(build, machine, pointer)
     layout, name, code = pickle.loads((folder / pointer.read_text()).read_bytes())
