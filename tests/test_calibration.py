@@ -56,7 +56,7 @@ def test_the_density_and_the_previews_give_each_stated_range_its_credibility(tmp
     inputs = model_inputs(setup).isel(coordinate=[]).assign(baseline_share_precision=0.0)
     density = density_of(inputs.isel(period=[]))
     plain = np.zeros(density.size), sparse.eye_array(density.size, format="csr")
-    with Sampler(density, *plain, seeds=[1, 2], tune=400) as sampler:
+    with Sampler(density, *plain, seeds=[1, 2], tune=400, longest=1_500) as sampler:
         points = sampler.draw(1_500).flat
     values = density.values(points, ["apparent_share", "log_inflation"])
     sampled = (values["apparent_share"] * np.exp(-values["log_inflation"])).values

@@ -135,7 +135,7 @@ def test_chains_draw_the_same_however_often_they_are_paused(national):
     coordinates = whitening(found.density, found.point, found.held)
 
     def after(*lengths):
-        with Sampler(found.density, *coordinates, seeds=[1, 2], tune=50) as sampler:
+        with Sampler(found.density, *coordinates, seeds=[1, 2], tune=50, longest=200) as sampler:
             return [sampler.draw(length).points for length in lengths]
 
     (short, _, long), (at_once,) = after(20, 60, 200), after(200)

@@ -16,7 +16,7 @@ from mmm_pipeline.arrays import Floats
 from .density import Density, Table
 from .jit import c_function
 
-POLL_MS, ENDLESS = 10, 1_000_000
+POLL_MS = 10
 
 
 class Chains(NamedTuple):
@@ -48,11 +48,12 @@ class Sampler:
 
     They move in coordinates where a point is `origin + matrix @ position`, from scattered starts.
     Each chain has its own thread and seed, so its draws do not depend on when it was paused.
+    Room is reserved for `longest` draws, and no more can be asked for.
     """
 
     def __init__(
         self, density: Density, origin: Floats, matrix: sparse.csr_array, seeds: Sequence[int],
-        tune: int, **settings: Any,
+        tune: int, longest: int, **settings: Any,
     ) -> None:  # fmt: skip
         # Importing it takes a third of a second, which a program that only reads draws is spared.
         import nutpie
@@ -67,43 +68,53 @@ class Sampler:
             done[chain] = progress[0].finished_draws
 
         model = _nutpie_model(density, self._table)
-        self._chains: list[Any] = [
-            nutpie.sample(
-                model, chains=1, seed=seed, tune=tune, draws=ENDLESS, blocking=False, return_raw_trace=True,
-                progress_bar=False, progress_callback=functools.partial(note, chain),
+        self._traces: dict[int, Any] = {}
+        self._unfinished: dict[int, Any] = {
+            chain: nutpie.sample(
+                model, chains=1, seed=seed, tune=tune, draws=longest, blocking=False,
+                return_raw_trace=True, progress_bar=False,
+                progress_callback=functools.partial(note, chain),
                 progress_rate=POLL_MS, **settings,
             )
             for chain, seed in enumerate(seeds)
-        ]  # fmt: skip
+        }  # fmt: skip
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for chain in self._chains:
-            chain.cancel()
+        for job in self._unfinished.values():
+            job.cancel()
 
     def draw(self, draws: int) -> Chains:
         """Each chain's first so many draws after tuning."""
-        total, running = self._tune + draws, dict(enumerate(self._chains))
-        for chain in self._chains:
-            chain.resume()
-        while running:
-            for number, chain in list(running.items()):
-                if self._done[number] >= total:
-                    running.pop(number).pause()
-                else:
-                    with suppress(TimeoutError):  # It returns only by raising the chain's error.
-                        chain.wait(timeout=POLL_MS / 1_000 / len(running))
+        total = self._tune + draws
+        self._run_until(total)
         positions, diverging, self.gradients = [], [], 0
-        for chain in self._chains:
-            (values,), (stats,) = chain.inspect().get_arrow_trace()
+        for _, trace in sorted(self._traces.items()):
+            (values,), (stats,) = trace
             values, stats = (pa.record_batch(part).slice(0, total) for part in (values, stats))
             positions.append(values["position"].flatten().to_numpy().reshape(total, -1))
             diverging.append(stats["diverging"].to_numpy(zero_copy_only=False))
             self.gradients += int(stats["n_steps"].to_numpy().sum())
         points = [self._origin + own[self._tune :] @ self._matrix.T for own in positions]
         return Chains(np.array(points), np.array(diverging)[:, self._tune :])
+
+    def _run_until(self, total: int) -> None:
+        """Bring each chain's trace to at least this length, and pause the chain there."""
+        running = dict(self._unfinished)
+        for job in running.values():
+            job.resume()
+        while running:
+            for chain, job in list(running.items()):
+                if self._done[chain] >= total:
+                    running.pop(chain).pause()
+                    self._traces[chain] = job.inspect().get_arrow_trace()
+                    continue
+                with suppress(TimeoutError):
+                    trace = job.wait(timeout=POLL_MS / 1_000 / len(running))
+                    self._traces[chain] = trace.get_arrow_trace()
+                    del running[chain], self._unfinished[chain]
 
 
 def _nutpie_model(density: Density, table: Table) -> Any:

@@ -16,6 +16,8 @@ from .nuts import Chains, Sampler
 
 GROWTH = (1.4, 3)
 """The least and the most by which a round multiplies the chains' length."""
+LONGEST = 20
+"""Chains grow to at most this multiple of their first length."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ def sample(
     would hide a second mode. Only chains that diverged are replaced, by ones with smaller steps.
     """
     origin, matrix = whitening(density, start, held)
+    longest = effort.draws * min(GROWTH[1] ** (effort.rounds - 1), LONGEST)
 
     def started(restarts: int) -> Sampler:
         # Learning correlations on top of the whitening takes many tuning draws for each parameter.
@@ -73,6 +76,7 @@ def sample(
             density, origin, matrix,
             seeds=np.random.default_rng([seed, restarts]).integers(1, 2**31, effort.chains).tolist(),
             tune=effort.tune * min(restarts + 1, 2),
+            longest=longest,
             maxdepth=effort.depth,
             target_accept=1 - 0.15 / 2.5**restarts,
             adaptation="low_rank" if density.size < 100 and effort.tune >= 200 else "diag",
@@ -85,7 +89,8 @@ def sample(
             taken = sampler.draw(draws)
             chains = Chains(*(part[:, evenly(draws, effort.kept)] for part in taken))
             table, rate = diagnose(watch(chains), effort.chains), float(taken.diverging.mean())
-            problems, affordable = shortfalls(table, targets, rate), left / sampler.gradients
+            problems = shortfalls(table, targets, rate)
+            affordable = min(left / sampler.gradients, longest / draws)
             if not problems or rounds == effort.rounds or affordable < GROWTH[0]:
                 break
             if rate > MAX_DIVERGENCES and affordable > 2.5:
