@@ -162,6 +162,8 @@ def validate(
     by_period = data.periods[learnt] @ fitted[["kpi_mean", "kpi_q05", "kpi_q95"]]
     in_sample = by_period.assign(observed=data.observed.sum(axis=0)[learnt])
     measures = {"in_sample": scores(in_sample) | leave_one_out(posterior)}
+    if not data.is_weekly:  # A month's range is not the mean of its weeks' ranges.
+        del measures["in_sample"]["coverage_90"]
     try:
         periods = held_out(posterior.problem, spec)
     except NotApplicable:
