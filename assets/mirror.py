@@ -19,6 +19,7 @@ from mmm_pipeline.spec.base import MODEL_NAME
 from mmm_pipeline.stages import STAGES
 from mmm_pipeline.store import Project, Publisher, Standing, Version, code_hash, standings
 from mmm_pipeline.store.project import VERSION_NAME
+from mmm_pipeline.store.release import Release
 from mmm_pipeline.store.version import model_of
 
 from . import runs
@@ -83,15 +84,20 @@ class Mirror:
         inputs = {m: self._inputs(m, memo.get(m, {})) for m in _models(self.project)}
         self._update_partitions(inputs)
         for model, found in inputs.items():
-            if Publisher(self.project, model).release:
+            # It is read first, so a version is never shown as live before the others are shown as not.
+            if release := Publisher(self.project, model).release:
                 Publisher(self.project, model).restore()
             versions = standings(self.project, model)
             stages = [
                 (list(s.version.manifest.stages), s.version.name in self.busy) for s in versions
             ]
-            state = repr((versions, stages, found, report_url(self.project, model), self.location))
+            links = report_url(self.project, model), self.location
+            state = repr((release, versions, stages, found, links))
             digest = hashlib.sha256(state.encode()).hexdigest()[:16]
-            if digest == memo.get(model, {}).get("shown") or self._show(model, versions, found):
+            if digest == memo.get(model, {}).get("shown"):
+                found["shown"] = digest
+            elif self._show_versions(versions, found):
+                self._show_model(model, release, versions, found)
                 found["shown"] = digest
         return inputs
 
@@ -130,7 +136,7 @@ class Mirror:
             if re.fullmatch(VERSION_NAME, key) or self.instance.get_runs_count(tried):
                 self.instance.delete_dynamic_partition(PARTITIONS, key)
 
-    def _show(self, model: str, versions: list[Standing], inputs: dict[str, str]) -> bool:
+    def _show_versions(self, versions: list[Standing], inputs: dict[str, str]) -> bool:
         """Report what Dagster has not seen of a model. Returns whether that was all of it."""
         done = {
             name: self.instance.get_materialized_partitions(dg.AssetKey(name)) for name in STAGES
@@ -151,7 +157,6 @@ class Mirror:
             self._show_as_published(live, versions)
         for standing in versions:
             self._show_standing(standing, inputs)
-        self._show_model(model, versions, inputs)
         return True
 
     def _import(self, version: Version, stages: list[str]) -> int:
@@ -208,8 +213,9 @@ class Mirror:
                 dg.AssetObservation(asset, partition=name, metadata=metadata)
             )
 
-    def _show_model(self, model: str, versions: list[Standing], inputs: dict[str, str]) -> None:
-        release = Publisher(self.project, model).release
+    def _show_model(
+        self, model: str, release: Release | None, versions: list[Standing], inputs: dict[str, str]
+    ) -> None:
         fresh = release and release.version == inputs.get("current")
         metadata: dict[str, Any] = {"live version": release.version if release else "none"}
         if release:
