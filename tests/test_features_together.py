@@ -12,6 +12,8 @@ from mmm_pipeline.model.build import model_inputs
 from mmm_pipeline.model.fitting import QUICK
 from mmm_pipeline.model.from_panel import mediators
 from mmm_pipeline.model.setup import Setup
+from mmm_pipeline.report import ReportInputs
+from mmm_pipeline.report.advice import mediation_result
 from mmm_pipeline.results import result_tables
 from mmm_pipeline.results.associations import cross_effects, mediation
 from mmm_pipeline.results.effects import lever_effect
@@ -104,6 +106,9 @@ def test_a_channel_that_stopped_before_the_measure_began_has_only_a_total(tmp_pa
     paths = table.groupby("channel")["effect"].agg(set)
     assert paths.pop("tv") == {"total"} and all("indirect" in own for own in paths)
     assert table["roi_mean"].notna().all()
+    sums = table[table["channel"] != "tv"].groupby("effect")["contribution_mean"].sum()
+    (said,) = mediation_result(ReportInputs(Project(tmp_path).spec("main"), {"mediation": table}))
+    assert f"About {sums['indirect'] / sums['total']:.0%} of" in said
 
 
 def test_a_geo_test_in_another_currency_is_refused(tmp_path):

@@ -43,7 +43,9 @@ def mediation_result(inputs: ReportInputs) -> list[str]:
     total, indirect = (
         rows[rows["effect"] == e].set_index("channel") for e in ("total", "indirect")
     )
-    share = indirect["contribution_mean"].sum() / total["contribution_mean"].sum()
+    share = (
+        indirect["contribution_mean"].sum() / total.loc[indirect.index, "contribution_mean"].sum()
+    )
     channel = (indirect["roi_mean"] / total["roi_mean"]).idxmax()
     return [
         f"About {percent(share)} of media's effect on {inputs.units.the_kpi} works through "
