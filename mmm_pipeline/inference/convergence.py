@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 
 from mmm_pipeline.arrays import Floats
 
@@ -29,6 +28,9 @@ def diagnose(groups: Mapping[str, pd.DataFrame], chains: int) -> pd.DataFrame:
 
     Each group has a column per quantity, with the chains' draws one after another.
     """
+    # Importing it takes most of a second, which a program that only reads draws is spared.
+    from arviz_stats.base import array_stats
+
     parts = []
     for group, draws in groups.items():
         if draws.empty:
