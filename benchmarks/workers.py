@@ -27,11 +27,11 @@ def project_of(models: int) -> Project:
 
 
 def seconds_for(models: int, workers: int) -> float:
-    """To fit that many new models, as far as their ROI."""
+    """To refresh that many new models."""
     project, cores = project_of(models), sorted(os.sched_getaffinity(0))[:workers]
-    command = MMM, "run", "--all", "--only", "roi", "--jobs", workers, "--project", project.root
+    command = MMM, "run", "--all", "--jobs", workers, "--project", project.root
     seconds, _ = timed(*command, preexec_fn=lambda: os.sched_setaffinity(0, cores))
-    assert sum(version.has_table("roi") for version in project.versions()) == models
+    assert sum(version.has_table("scorecard") for version in project.versions()) == models
     return seconds
 
 
