@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import BRIEF, covers, problem_for, true_roi
@@ -64,6 +66,17 @@ def test_the_same_inputs_give_the_same_draws(regional):
 def test_sampling_that_falls_short_says_why(national):
     found = fit(national[1], Effort(chains=2, tune=100, draws=50, rounds=2)).diagnostics
     assert found.rounds == 2 and "effective draws" in found.problem
+
+
+def test_chains_that_diverged_are_replaced_and_others_go_on(national, monkeypatch):
+    effort = Effort(chains=2, tune=100, draws=50, rounds=2)
+    first = fit(national[1], replace(effort, rounds=1)).chains.points
+    longer = fit(national[1], effort).chains.points
+    assert longer.shape[1] == 150 and (longer[:, :50] == first).all()
+
+    monkeypatch.setattr("mmm_pipeline.inference.sampling.MAX_DIVERGENCES", -1)
+    replaced = fit(national[1], effort).chains.points
+    assert replaced.shape == first.shape and not np.isin(replaced, first).any()
 
 
 def test_sampling_stops_at_its_budget_of_gradients(national):
